@@ -28,6 +28,7 @@ class Task:
     kind: Kind | None = None
     classes: Array | None = None  # the label that each output stands for
     columns: list[str] | None = None  # if the targets came as a frame
+    ordered_by_user: bool = False  # if not, the classes are merely sorted
 
 
 class Labels:
@@ -106,7 +107,7 @@ def _read_labels(
         raise ValueError(f"model.classes has {len(classes)} labels, for only {outputs} outputs.")
     ids = labels.positions(distinct.tolist(), classes, "y")[np.searchsorted(distinct, y)]
     kind: Kind = "binary" if outputs == 1 else "categorical"
-    return Labels(ids, outputs, dtype), Task(kind, classes, task.columns)
+    return Labels(ids, outputs, dtype), replace(task, kind=kind, classes=classes)
 
 
 def _read_numbers(y: Table, output: Shape, wanted: Kind, task: Task) -> tuple[Targets, Task]:
@@ -122,7 +123,8 @@ def _read_numbers(y: Table, output: Shape, wanted: Kind, task: Task) -> tuple[Ta
     if task.kind and wanted != "categorical" and (wanted, task.kind) != ("binary", "regression"):
         kinds.append(task.kind)  # one batch of multi-label rows may look one-hot by chance
     kind = max(kinds, key=KINDS.index)
-    return y, Task(kind, None if kind == "regression" else task.classes, task.columns or y.columns)
+    classes = None if kind == "regression" else task.classes
+    return y, replace(task, kind=kind, classes=classes, columns=task.columns or y.columns)
 
 
 def _kind_of(y: Array, wanted: Kind) -> Kind:

@@ -15,7 +15,7 @@ from potatolemon import registry
 from potatolemon.arguments import strict
 from potatolemon.arrays import Array
 from potatolemon.data.pairs import PairReader
-from potatolemon.data.targets import Kind
+from potatolemon.data.targets import Kind, Task
 
 
 class Metric(registry.Configurable):
@@ -46,14 +46,14 @@ class Metric(registry.Configurable):
         """Turn the added tallies into the score. By default a tally is `[sum, count]`."""
         return float(total[0] / total[1])
 
-    def for_task(self, kind: Kind | None, outputs: int) -> "Metric":
+    def for_task(self, task: Task, outputs: int) -> "Metric":
         """Return the metric that does this job for a task, or say that none can."""
-        if self.targets != "regression" and kind == "regression":
+        if self.targets != "regression" and task.kind == "regression":
             raise ValueError(
                 f"The metric {self.label!r} scores classes, but y holds quantities, so this is "
                 "regression. Use 'mae' or 'r2_score', or a cross-entropy if y holds labels."
             )
-        if self.targets == "categorical" and kind == "binary":
+        if self.targets == "categorical" and task.kind == "binary":
             raise ValueError(
                 f"The metric {self.label!r} picks one of several outputs, but here each output "
                 "is its own yes or no. Use 'accuracy'."
@@ -82,7 +82,8 @@ class Metric(registry.Configurable):
         """Add a batch, when using the metric on its own."""
         y, a = self.read(y_true, y_pred)
         one_hot = y.shape[-1] > 1 and np.allclose(y.sum(axis=-1), 1, atol=0.01)
-        tally = self.for_task("categorical" if one_hot else "binary", y.shape[-1]).tally(y, a)
+        task = Task("categorical" if one_hot else "binary")
+        tally = self.for_task(task, y.shape[-1]).tally(y, a)
         self._total = self.add(self._total, tally)
 
     def result(self) -> float:

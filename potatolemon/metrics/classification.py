@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from potatolemon.arguments import choice, number, whole
 from potatolemon.arrays import Array
-from potatolemon.data.targets import Kind
+from potatolemon.data.targets import Task
 from potatolemon.metrics.base import Metric
 
 
@@ -58,8 +58,8 @@ class SparseCategoricalAccuracy(CategoricalAccuracy):
 class Accuracy(BinaryAccuracy, aliases=("accuracy", "acc")):
     """Categorical accuracy where each row has one class, and binary accuracy otherwise."""
 
-    def for_task(self, kind: Kind | None, outputs: int) -> Metric:
-        return _CATEGORICAL if kind == "categorical" else super().for_task(kind, outputs)
+    def for_task(self, task: Task, outputs: int) -> Metric:
+        return _CATEGORICAL if task.kind == "categorical" else super().for_task(task, outputs)
 
 
 _CATEGORICAL = CategoricalAccuracy()
@@ -113,15 +113,15 @@ class _Confusion(Metric):
         self.thresholds = number("thresholds", thresholds, 0, 1)
         self.class_id = None if class_id is None else whole("class_id", class_id, 0)
 
-    def for_task(self, kind: Kind | None, outputs: int) -> Metric:
-        if self.class_id is None and (kind, outputs) == ("categorical", 2):
+    def for_task(self, task: Task, outputs: int) -> Metric:
+        if self.class_id is None and (task.kind, outputs) == ("categorical", 2):
             raise ValueError(
                 f"Over two softmax outputs, {self.label!r} would count both classes as positive. "
                 f"Name the positive one: metrics.{type(self).__name__}(class_id=1)."
             )
         if (self.class_id or 0) >= outputs:
             raise ValueError(f"class_id={self.class_id}, but the model has {outputs} outputs.")
-        return super().for_task(kind, outputs)
+        return super().for_task(task, outputs)
 
     def cuts(self) -> Array:
         return np.array([self.thresholds])

@@ -19,7 +19,7 @@ from potatolemon.layers.stack import Stack
 from potatolemon.models import predicting, summary
 from potatolemon.saving.archive import FilePath
 from potatolemon.training import epochs as epoch_loop
-from potatolemon.training import scoring
+from potatolemon.training import evaluation
 from potatolemon.training.objective import Objective
 from potatolemon.training.runner import Watcher
 from potatolemon.training.scoring import Scoreboard
@@ -173,7 +173,7 @@ class Model(Stack):
         data = reader.dataset(x, y, sample_weight, None, complete=False)
         predicting.require_weights(self)
         board = Scoreboard(Objective(self, trainer.loss), trainer.metrics_for(reader))
-        logs = scoring.evaluate(self, board, data, _limit(batch_size))
+        logs = evaluation.evaluate(self, board, data, _limit(batch_size))
         if not np.isfinite(logs["loss"]):
             raise FloatingPointError("The loss is not finite. Are some inputs far too large?")
         if speaks:
@@ -237,7 +237,8 @@ class Model(Stack):
         new, old = labels.as_classes(classes), self.classes
         if self.schema.task.kind and old is not None and len(new) < len(old):
             raise ValueError(f"The model was trained on {len(old)} classes; received {len(new)}.")
-        self.schema = replace(self.schema, task=replace(self.schema.task, classes=new))
+        task = replace(self.schema.task, classes=new, ordered_by_user=True)
+        self.schema = replace(self.schema, task=task)
 
     @property
     def compiled(self) -> bool:

@@ -8,7 +8,7 @@ from potatolemon.callbacks.base import Hooks, Logs
 from potatolemon.callbacks.display import Display
 from potatolemon.data.examples import Dataset, Examples
 from potatolemon.data.reader import Reader
-from potatolemon.training import scoring
+from potatolemon.training import evaluation
 from potatolemon.training.objective import Objective
 from potatolemon.training.rollback import DivergenceError
 from potatolemon.training.runner import Watcher
@@ -81,7 +81,7 @@ class Run(Watcher):
             trainer.runner.learn(self.training, self.batch_size, self.shuffle, board, self)
             logs = _in_order(board.logs())
             if self.validation is not None:
-                scores = scoring.evaluate(self.model, self._board(), self.validation)
+                scores = evaluation.evaluate(self.model, self._board(), self.validation)
                 if not math.isfinite(scores["loss"]):
                     raise DivergenceError("the validation loss")
                 logs |= {f"val_{name}": score for name, score in _in_order(scores).items()}

@@ -6,10 +6,7 @@ import numpy as np
 
 from potatolemon.arrays import Array
 from potatolemon.callbacks.base import Logs
-from potatolemon.data.examples import Dataset
-from potatolemon.layers.stack import Stack
 from potatolemon.metrics import Metric
-from potatolemon.training import inference
 from potatolemon.training.objective import Objective
 
 
@@ -36,19 +33,3 @@ class Scoreboard:
         for name, metric in self.metrics.items():
             logs[name] = float(metric.score(self.totals[name]))
         return logs
-
-
-@np.errstate(all="ignore")
-def evaluate(
-    network: Stack, board: Scoreboard, data: Dataset, most_rows: int | None = None
-) -> Logs:
-    objective = board.objective
-    penalty = sum(
-        regularizer(getattr(layer, name))
-        for layer, name in network.trainable_slots()
-        if (regularizer := layer.specs[name].regularizer)
-    )
-    for x, y, weight, *_ in data.chunks(batch_size=256):
-        outputs = inference.run(objective.stages, x.__getitem__, x.shape, most_rows)
-        board.add(y, objective.loss.over_batch(y, outputs, weight, len(y))[0] + penalty, outputs)
-    return board.logs()

@@ -51,8 +51,8 @@ class Trainer:
                 "The model has one output, and a softmax over one unit is always 1. For two "
                 "classes, use 'sigmoid' with 'binary_crossentropy', or two units."
             )
-        kind = reader.schema.task.kind
-        return {name: metric.for_task(kind, outputs) for name, metric in self.metrics.items()}
+        task = reader.schema.task
+        return {name: metric.for_task(task, outputs) for name, metric in self.metrics.items()}
 
     def prepare(self, reader: Reader, training: Dataset) -> Objective:
         """Make the last checks. Only then build the model and let it learn the data's schema."""
