@@ -1,4 +1,4 @@
-"""Two helpers that Keras programs expect."""
+"""Helpers that Keras programs expect."""
 
 import random
 from typing import Any
@@ -8,10 +8,13 @@ import numpy as np
 from potatolemon.arguments import strict, whole
 from potatolemon.arrays import Array
 from potatolemon.data import labels
+from potatolemon.data.sources import PyDataset
 from potatolemon.data.table import as_array
 from potatolemon.data.targets import one_hot
 
-__all__ = ["set_random_seed", "to_categorical"]
+__all__ = ["PyDataset", "Sequence", "set_random_seed", "to_categorical"]
+
+Sequence = PyDataset  # its older name in Keras
 
 
 @strict

@@ -1,9 +1,9 @@
 """Checked examples: how they are split for validation and dealt out in chunks of batches."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -105,43 +105,3 @@ def _share_before(ids: Array) -> Array:
     rank[np.argsort(ids, kind="stable")] = np.arange(len(ids))
     rank -= (np.cumsum(counts) - counts)[ids]
     return np.where(rank == 0, 0, (rank + 0.5) / counts[ids])  # every class keeps a training row
-
-
-@dataclass(eq=False)
-class Stream:
-    """A source of batches that need not fit in memory. Each is checked as it arrives."""
-
-    source: Iterable[Any]
-    read: Callable[[Any], Examples]
-    check: Callable[[Examples], None] | None = None
-
-    def batches(self, batch_size: int) -> int | None:
-        return len(self.source) if hasattr(self.source, "__len__") else None  # type: ignore[arg-type]
-
-    def chunks(
-        self,
-        batch_size: int,
-        most_batches: int = 1,
-        rng: Generator | None = None,
-        gather: bool = True,
-    ) -> Iterator[Chunk]:
-        """Go through the batches once, in the source's own size and order."""
-        number = -1
-        for number, batch in enumerate(self.source):
-            try:
-                examples = self.read(batch)
-                if self.check:
-                    self.check(examples)
-            except ValueError as error:
-                raise ValueError(f"In batch {number}: {error}") from None
-            yield from examples.chunks(len(examples))
-        if number < 0:
-            raise ValueError("The source is empty. It must give its batches anew for every pass.")
-
-    def require(self, check: Callable[[Examples], None]) -> None:
-        """Check the first batch now, and the others as they come: a pass may take long."""
-        self.check = check
-        next(self.chunks(1))
-
-
-Dataset = Examples | Stream

@@ -1,9 +1,8 @@
 """One call's data, from the user's arguments to checked `Examples`."""
 
-import functools
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from numpy.typing import DTypeLike
 
 from potatolemon.arguments import number
 from potatolemon.arrays import Array, Shape
-from potatolemon.data import features, labels, sources
-from potatolemon.data.examples import Dataset, Examples, Stream
+from potatolemon.data import features, labels
+from potatolemon.data.examples import Examples
 from potatolemon.data.table import Table, as_array, column_names
 from potatolemon.data.targets import Kind, Targets, Task, class_ids, read_targets
 
@@ -47,24 +46,6 @@ class Reader:
     example: Shape = ()  # the shape of one input that was read, with no size left open
     output: Shape = ()
 
-    def dataset(self, x: Any, y: Any, weight: Any, class_weight: Any, complete: bool) -> Dataset:
-        """Read arrays, or a source of batches if there is no `y`."""
-        if y is not None:
-            return self.examples(x, y, weight, class_weight, complete)
-        source = sources.as_source(x)
-        if weight is not None:
-            raise ValueError("With a source of batches, give weights as (x, y, sample_weight).")
-        untrained = self.schema.task.kind is None
-        if untrained and self.schema.task.classes is None:
-            self._survey_labels(source, complete)
-        stream = Stream(source, functools.partial(self._batch, class_weight=class_weight))
-        # The first batch shows the shapes. It may look one-hot or yes-or-no by mere chance.
-        for _ in stream.chunks(1):
-            task = self.schema.task
-            if not untrained or task.kind == self.wanted or task.classes is not None:
-                break
-        return stream
-
     def examples(
         self, x: Any, y: Any, weight: Any = None, class_weight: Any = None, complete: bool = False
     ) -> Examples:
@@ -82,7 +63,7 @@ class Reader:
         if complete:
             features.require_all_used(given_x, x)
             features.require_no_answers(given_x, given_y)
-        input_shape = self._input_shape(x)
+        input_shape = self.input_shape(x)
         x = features.conform(x, input_shape).checked()
         output = self.output_shape(x.shape[1:])
         y, task = read_targets(y, output, self.wanted, self.schema.task, self.dtype, complete)
@@ -98,43 +79,8 @@ class Reader:
         self.schema = Schema(input_shape, self.schema.columns or x.columns, task)
         return Examples(x, y, weight, width=math.prod(x.shape[1:]) + math.prod(output))
 
-    def validation(self, data: Any) -> Dataset:
-        """Read `(x, y)`, `(x, y, sample_weight)` or a source of batches."""
-        try:
-            if not sources.has_batches(data):
-                return self._batch(data)
-            return self.dataset(data, None, None, None, complete=False)
-        except ValueError as error:
-            raise ValueError(f"In validation_data: {error}") from None
-
-    def _batch(self, batch: Any, class_weight: Any = None) -> Examples:
-        x, y, weight = sources.unpack(batch)
-        return self.examples(x, y, weight, class_weight)
-
-    def _input_shape(self, x: Table) -> Shape:
+    def input_shape(self, x: Table) -> Shape:
         return self.schema.input_shape or infer_input_shape(x, self.output_shape)
-
-    def _survey_labels(self, source: Iterable[Any], complete: bool) -> None:
-        """Look ahead for the labels of a source, since its first batch may lack some."""
-        seen: list[Array] = []
-        for batch, (x, y, _) in enumerate(map(sources.unpack, source)):
-            y = as_array(y, "y")
-            if self.wanted == "regression" or not len(y) or y.size != len(y):
-                return
-            try:
-                y = labels.clean(y)
-            except ValueError as error:
-                raise ValueError(f"In batch {batch}: {error}") from None
-            if labels.are_probabilities(y):
-                return
-            if not seen:
-                outputs = self.output_shape(self._input_shape(Table(x, "x", self.dtype)))[-1]
-            seen = [np.unique(np.concatenate([*seen, y.ravel()]))]
-            if len(seen[0]) >= max(outputs, 2):
-                break
-        if seen:
-            classes = labels.choose_classes(seen[0], outputs, complete)
-            self.schema = replace(self.schema, task=replace(self.schema.task, classes=classes))
 
 
 def infer_input_shape(x: Table, output_shape: Callable[[Shape], Shape]) -> Shape:

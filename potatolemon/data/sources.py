@@ -1,50 +1,77 @@
 """Sources of batches: what counts as one, and what each batch must be."""
 
 import reprlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 
-@dataclass
-class _Numbered:
-    """A source with `__len__` and `__getitem__`, which need not raise IndexError at its end."""
+class PyDataset(ABC):
+    """Subclass this to make batches on demand. `fit` asks for them in a new order each epoch."""
 
-    source: Any
-
+    @abstractmethod
     def __len__(self) -> int:
-        return len(self.source)
+        """Return the number of batches."""
 
-    def __iter__(self) -> Iterator[Any]:
-        return (self.source[i] for i in range(len(self)))
+    @abstractmethod
+    def __getitem__(self, index: int) -> Any:
+        """Return a batch: `(x, y)` or `(x, y, sample_weight)`."""
+
+    def on_epoch_begin(self) -> None:  # noqa: B027
+        """Called before each pass over the batches."""
+
+    def on_epoch_end(self) -> None:  # noqa: B027
+        """Called after each pass. This is the place to deal the rows into new batches."""
 
 
-def as_source(x: Any) -> Iterable[Any]:
-    """Return something that gives its batches anew on every pass."""
+def is_source(x: Any) -> bool:
+    """Tell a source from an array, a frame, a list or a dict."""
+    if hasattr(x, "shape") or isinstance(x, tuple | list | range | str | Mapping):
+        return False
+    return isinstance(x, Iterable) or hasattr(x, "__getitem__")
+
+
+def is_list_of_batches(data: Any) -> bool:
+    return isinstance(data, tuple | list) and all(map(_is_batch, data))
+
+
+def _is_batch(item: Any) -> bool:
+    if not (isinstance(item, tuple | list) and len(item) in (2, 3)):
+        return False
+    return bool(getattr(item[0], "shape", ())) or isinstance(item[0], Mapping)
+
+
+def require_source(x: Any) -> None:
     if isinstance(x, Iterator):
         raise TypeError(
             "A generator or iterator would be used up after one pass. Pass a list of batches, "
             "or an object whose __iter__ method yields them."
         )
-    if not _may_be_source(x):
+    if not (is_source(x) or isinstance(x, tuple | list)):
         raise TypeError("y is missing. Pass x and y, or one source of (x, y) batches.")
-    source: Iterable[Any] = x
-    return _Numbered(x) if hasattr(x, "__len__") and not isinstance(x, Iterable) else source
 
 
-def has_batches(data: Any) -> bool:
-    """Tell a source from a single `(x, y)`."""
-    return all(map(_is_batch, data)) if isinstance(data, tuple | list) else _may_be_source(data)
+def peek(source: Any, rng: Generator | None = None) -> Iterator[Any]:
+    """Go through the batches without telling the source that an epoch is under way."""
+    if isinstance(source, Iterable) or not hasattr(source, "__len__"):
+        return iter(source)
+    # Its `__getitem__` need not raise IndexError at the end, so we count.
+    order = list(range(len(source)))
+    if rng is not None and isinstance(source, PyDataset):
+        rng.shuffle(order)
+    return (source[i] for i in order)
 
 
-def _may_be_source(x: Any) -> bool:
-    return not hasattr(x, "shape") and (isinstance(x, Iterable) or hasattr(x, "__getitem__"))
-
-
-def _is_batch(item: Any) -> bool:
-    return isinstance(item, tuple | list) and len(item) in (2, 3) and hasattr(item[0], "shape")
+def one_pass(source: Any, rng: Generator | None = None) -> Iterator[Any]:
+    """Go through the batches once, between the source's own calls for an epoch."""
+    if hasattr(source, "on_epoch_begin"):
+        source.on_epoch_begin()
+    yield from peek(source, rng)
+    if hasattr(source, "on_epoch_end"):
+        source.on_epoch_end()
 
 
 def unpack(batch: Any) -> tuple[Any, Any, Any]:

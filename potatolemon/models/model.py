@@ -14,6 +14,7 @@ from potatolemon.callbacks import Callback, History
 from potatolemon.callbacks.base import Logs
 from potatolemon.data import labels
 from potatolemon.data.examples import Examples
+from potatolemon.data.streams import read_dataset, read_validation
 from potatolemon.layers import Context, chain
 from potatolemon.layers.stack import Stack
 from potatolemon.models import predicting, summary
@@ -109,12 +110,12 @@ class Model(Stack):
         size = whole("batch_size", 32 if batch_size is None else batch_size)
         first = whole("initial_epoch", initial_epoch, 0)
         reader = self.trainer.reader()
-        training = reader.dataset(x, y, sample_weight, class_weight, complete=True)
+        training = read_dataset(reader, x, y, sample_weight, class_weight, complete=True)
         if not isinstance(training, Examples) and (batch_size or validation_split):
             raise ValueError(
                 "A source makes its own batches: drop batch_size and validation_split."
             )
-        validation = None if validation_data is None else reader.validation(validation_data)
+        validation = None if validation_data is None else read_validation(reader, validation_data)
         if number("validation_split", validation_split, 0, 1) and isinstance(training, Examples):
             if validation is not None:
                 raise ValueError("Pass validation_split or validation_data, but not both.")
@@ -170,7 +171,7 @@ class Model(Stack):
         """
         trainer, speaks = self.trainer, progress.level(verbose)
         reader = trainer.reader()
-        data = reader.dataset(x, y, sample_weight, None, complete=False)
+        data = read_dataset(reader, x, y, sample_weight)
         predicting.require_weights(self)
         board = Scoreboard(Objective(self, trainer.loss), trainer.metrics_for(reader))
         logs = evaluation.evaluate(self, board, data, _limit(batch_size))

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from potatolemon.callbacks import Callback, History
 from potatolemon.callbacks.base import Hooks, Logs
 from potatolemon.callbacks.display import Display
-from potatolemon.data.examples import Dataset, Examples
+from potatolemon.data.examples import Examples
 from potatolemon.data.reader import Reader
+from potatolemon.data.streams import Dataset
 from potatolemon.training import evaluation
 from potatolemon.training.objective import Objective
 from potatolemon.training.rollback import DivergenceError

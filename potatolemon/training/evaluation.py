@@ -3,7 +3,7 @@
 import numpy as np
 
 from potatolemon.callbacks.base import Logs
-from potatolemon.data.examples import Dataset
+from potatolemon.data.streams import Dataset
 from potatolemon.layers.stack import Stack
 from potatolemon.training import inference
 from potatolemon.training.scoring import Scoreboard

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.data.examples import Chunk, Dataset, Examples
+from potatolemon.data.examples import Chunk, Examples
+from potatolemon.data.streams import Dataset
 from potatolemon.data.table import BLOCK
 from potatolemon.layers.stack import Stack
 from potatolemon.training.loop import Loop

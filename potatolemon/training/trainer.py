@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from potatolemon import registry
-from potatolemon.data.examples import Dataset
 from potatolemon.data.reader import Reader
+from potatolemon.data.streams import Dataset
 from potatolemon.layers.stack import Stack
 from potatolemon.layers.weights import Slot
 from potatolemon.losses import Loss
