@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from potatolemon.arrays import Array
+from potatolemon.data.overlap import rows_overlap
 from potatolemon.data.table import BLOCK, Table
 from potatolemon.data.targets import Kind, Targets, class_ids
 
@@ -36,6 +37,9 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.x if self.rows is None else self.rows)
+
+    def row_numbers(self) -> Array:
+        return np.arange(len(self)) if self.rows is None else self.rows
 
     def batches(self, batch_size: int) -> int:
         return math.ceil(len(self) / batch_size)
@@ -65,7 +69,7 @@ class Examples:
 
     def _orders(self, count: int, rng: Generator | None) -> Array:
         orders = np.empty((count, len(self)), np.intp)
-        orders[:] = np.arange(len(self)) if self.rows is None else self.rows
+        orders[:] = self.row_numbers()
         return (orders if rng is None else rng.permuted(orders, axis=1, out=orders)).ravel()
 
     def _chunk(self, rows: Array, batch_size: int, whole: Array | None) -> Chunk:
@@ -75,7 +79,7 @@ class Examples:
         return Chunk(whole, y, weight, batch_size, rows)
 
     def targets(self) -> Iterator[Array]:
-        order, size = self._orders(1, None), 1 + BLOCK // self.width
+        order, size = self.row_numbers(), 1 + BLOCK // self.width
         return (self.y.take(order[start : start + size]) for start in range(0, len(order), size))
 
     def require(self, check: Callable[["Examples"], None]) -> None:
@@ -84,7 +88,10 @@ class Examples:
     def split(
         self, fraction: float, rng: Generator | None, kind: Kind | None
     ) -> tuple["Examples", "Examples"]:
-        """Hold out a random `fraction` of every class. Without `rng`, hold out the tail."""
+        """Hold out a random `fraction` of every class.
+
+        Without `rng`, or if the rows are windows of a series, hold out the tail.
+        """
         count = len(self)
         kept = math.floor(count * (1 - fraction))
         if not 0 < kept < count:
@@ -92,6 +99,7 @@ class Examples:
                 f"validation_split={fraction} of {count} rows leaves {kept} for training and "
                 f"{count - kept} for validation. Both need at least one."
             )
+        rng = None if rng is None or rows_overlap(self.x) else rng
         order = np.arange(count) if rng is None else rng.permutation(count)
         if rng is not None and (ids := class_ids(self.y, kind)) is not None:
             order = order[np.argsort(_share_before(ids[order]), kind="stable")]
