@@ -5,60 +5,33 @@ its shape and add the pieces up in order, so no result depends on how many cores
 """
 
 import contextlib
-import functools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
-T = TypeVar("T")
+from potatolemon import cores
+from potatolemon.interrupts import HeldInterrupt
+
 R = TypeVar("R")
 
-
-@functools.cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _Loan:
-    """BLAS's cores, on loan to us. Its setting is process-wide, so borrowers are counted."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.borrowers = 0
-
-    def __enter__(self) -> int:
-        with self.lock:
-            if not self.borrowers:
-                # Whoever limited BLAS (a cluster worker, OMP_NUM_THREADS) meant to limit us too.
-                counts = [library.num_threads for library in _blas().lib_controllers]
-                self.cores: int = min(counts, default=os.cpu_count() or 1)
-                self.limit = _blas().limit(limits=1)
-            self.borrowers += 1
-            return self.cores
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.borrowers -= 1
-            if not self.borrowers:
-                self.limit.restore_original_limits()
-
-
-_loan = _Loan()
+_borrowers: dict[int, object] = {}  # for a process, the one team that has borrowed BLAS's cores
+_this_thread = threading.local()
 
 
 class Team:
-    """Threads that share out pieces of work. Get one from `team()`."""
+    """Threads that share out pieces of work, and never wait for each other in the middle of one."""
 
-    def __init__(self, cores: int, pool: Any) -> None:
-        self.cores, self.pool = cores, pool
+    def __init__(self, interrupt: HeldInterrupt) -> None:
+        self.interrupt = interrupt
+        self.helpers = 0
+        self.pool: Any = None
 
-    def map(self, work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
-        """`[work(piece) for piece in pieces]`, with the calling thread as one of the team."""
+    def map(self, work: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
+        """`list(map(work, *arguments))`, with the calling thread as one of the team."""
+        pieces = list(zip(*arguments))
         results: dict[int, R] = {}
         errors: dict[int, BaseException] = {}
         waiting = iter(range(len(pieces)))
@@ -67,35 +40,53 @@ class Team:
         def take_turns() -> None:
             for i in waiting:
                 try:
-                    results[i] = work(pieces[i])
+                    self.interrupt.deliver()
+                    results[i] = work(*pieces[i])
                 except BaseException as error:
-                    errors[i] = error
+                    errors[i if isinstance(error, Exception) else -1] = error  # Ctrl-C comes first
                 if errors:
                     return
 
-        others = [self.pool.submit(take_turns) for _ in range(min(self.cores, len(pieces)) - 1)]
-        try:
-            take_turns()
-            for other in others:
-                other.result()
-        finally:
-            list(waiting)  # after Ctrl-C, leave the others nothing more to start
+        others = [self.pool.submit(take_turns) for _ in range(min(self.helpers, len(pieces) - 1))]
+        take_turns()
+        for other in others:
+            other.result()
         if errors:
             raise errors[min(errors)]
         return [results[i] for i in range(len(pieces))]
 
 
+def _limit_own_blas() -> None:
+    """Some libraries, such as MKL, keep a limit for each thread."""
+    for library in cores.blas().lib_controllers:
+        if library.num_threads > 1:
+            library.set_num_threads(1)
+
+
 @contextlib.contextmanager
-def team(least_threads: int = 1) -> Iterator[Team]:
-    """Hold BLAS to one thread, and lend its cores to a team until the block ends."""
+def team() -> Iterator[Team]:
+    """Hold BLAS to one thread, and lend its cores to a team until the block ends.
+
+    BLAS's setting is often the whole process's, so one team borrows at a time, and the thread that
+    set the limit is the one to lift it. Meanwhile, any other team is just its calling thread.
+    """
     from concurrent.futures import ThreadPoolExecutor
 
-    with _loan as cores:
-        pool = ThreadPoolExecutor(max(cores, least_threads))
-        try:
-            yield Team(max(cores, least_threads), pool)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    if outer := getattr(_this_thread, "team", None):
+        yield outer
+        return
+    with HeldInterrupt() as interrupt, contextlib.ExitStack() as undo:
+        new = _this_thread.team = Team(interrupt)
+        undo.callback(delattr, _this_thread, "team")
+        if _borrowers.setdefault(os.getpid(), new) is new:
+            undo.callback(_borrowers.clear)
+            allowed = cores.allowed()
+            undo.enter_context(cores.blas().limit(limits=1))
+            # The limit does not take while another thread has one of its own in force.
+            if allowed > 1 and max(cores.blas_threads(), default=1) == 1:
+                new.helpers = allowed - 1
+                new.pool = undo.enter_context(ThreadPoolExecutor(allowed, "", _limit_own_blas))
+        yield new
 
 
 def cut(size: int, pieces: int) -> list[slice]:

@@ -1,6 +1,8 @@
 """Showing progress to a person who is watching, and to no one else."""
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from potatolemon.arguments import choice
@@ -17,7 +19,38 @@ def level(verbose: Any) -> int:
 def bar(**options: Any) -> Any:
     from tqdm import tqdm
 
-    return tqdm(file=sys.stdout, dynamic_ncols=True, **options)
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # or tqdm would start a thread
+
+    return Bar(file=sys.stdout, dynamic_ncols=True, miniters=1, **options)
+
+
+class _AboveBar:
+    """Standard output, where each whole line goes above the bar and not through it."""
+
+    def __init__(self, bar: Any) -> None:
+        self.bar, self.stream, self.unfinished = bar, sys.stdout, ""
+
+    def write(self, text: str) -> int:
+        lines, newline, self.unfinished = (self.unfinished + text).rpartition("\n")
+        if newline:
+            self.bar.write(lines, file=self.stream)
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+@contextlib.contextmanager
+def above(bar: Any) -> Iterator[None]:
+    """Keep what is printed in this block clear of a live bar."""
+    output = _AboveBar(bar)
+    try:
+        with contextlib.redirect_stdout(output):  # type: ignore[type-var]
+            yield
+    finally:
+        if output.unfinished:
+            output.write("\n")
 
 
 def describe(logs: dict[str, Any]) -> str:

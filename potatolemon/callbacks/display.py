@@ -4,15 +4,17 @@ from typing import Any
 
 from potatolemon import progress
 from potatolemon.callbacks.base import Logs
+from potatolemon.callbacks.hooks import Hooks
 
 # The figures come last, where a narrow terminal cuts them. The closing line has them all.
 _BAR = "{percentage:3.0f}%|{bar:10}| {remaining} left {desc}"
 
 
 class Display:
-    def __init__(self, params: dict[str, Any]) -> None:
+    def __init__(self, params: dict[str, Any], hooks: Hooks) -> None:
         self.level, self.epochs = progress.level(params["verbose"]), params["epochs"]
         self.steps = params["steps"] and params["steps"] * (self.epochs - params["initial_epoch"])
+        self.hooks = hooks
         self.bar: Any = None
         self.line = ""
 
@@ -21,6 +23,7 @@ class Display:
             if self.bar is None:
                 layout = _BAR if self.steps else "{n} steps {desc}"
                 self.bar = progress.bar(total=self.steps, bar_format=layout, leave=False)
+                self.hooks.bar = self.bar
             self.bar.update(steps)
 
     def end_epoch(self, epoch: int, logs: Logs) -> None:
@@ -34,4 +37,5 @@ class Display:
     def close(self) -> None:
         if self.bar is not None:
             self.bar.close()
+            self.hooks.bar = None
             print(self.line)

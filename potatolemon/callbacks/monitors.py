@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from typing import Any, ClassVar
 
 from potatolemon.arguments import choice, hint, number, strict, whole
 from potatolemon.arrays import Array
@@ -9,7 +10,12 @@ from potatolemon.callbacks.base import Callback, Logs
 
 
 class Monitor(Callback):
-    """Follows one logged value, and remembers the best that it has been."""
+    """Follows one logged value, and remembers the best that it has been.
+
+    What it knows goes into the model's files, so that a run that resumes goes on from there.
+    """
+
+    fresh: ClassVar[dict[str, Any]] = {}  # what it knows before the first epoch
 
     def __init__(self, monitor: str, mode: str, min_delta: float, verbose: int) -> None:
         self.monitor, self.mode = monitor, choice("mode", mode, ("auto", "min", "max"))
@@ -38,12 +44,25 @@ class Monitor(Callback):
                 f"{type(self).__name__} monitors {self.monitor!r}, which is not logged. {advice}"
             )
 
+    def on_train_begin(self, logs: Logs) -> None:
+        vars(self).update(self.fresh | self.model.trainer.memory.get(self._key, {}))
+
+    def remember(self, **instead: Any) -> None:
+        known = {name: getattr(self, name) for name in self.fresh}
+        self.model.trainer.memory[self._key] = known | instead
+
+    @property
+    def _key(self) -> str:
+        return f"{type(self).__name__} {'max' if self.sign > 0 else 'min'} {self.monitor}"
+
     def improved(self, logs: Logs) -> bool:
-        """Say if the value is a new best, and note it if so."""
+        """Say if the value is a new best, and note it if so. One that is undefined never is."""
         self._require_logged(logs)
-        value = logs[self.monitor]
+        return self._beats_best(float(logs[self.monitor]))
+
+    def _beats_best(self, value: float) -> bool:
         better = self.best is None or self.sign * (value - self.best) > self.min_delta
-        if better and not math.isnan(value):
+        if better and math.isfinite(value):
             self.best = value
             return True
         return False
@@ -55,6 +74,10 @@ class Monitor(Callback):
 
 class EarlyStopping(Monitor):
     """Stops after `patience` epochs without improvement, and goes back to the best weights."""
+
+    fresh: ClassVar[dict[str, Any]] = {"best": None, "wait": 0, "best_epoch": 0, "best_arrays": {}}
+    wait: int
+    best_arrays: dict[str, Array]  # by their position among the model's arrays
 
     @strict
     def __init__(
@@ -74,8 +97,17 @@ class EarlyStopping(Monitor):
         self.start_from_epoch = whole("start_from_epoch", start_from_epoch, 0)
 
     def on_train_begin(self, logs: Logs) -> None:
-        self.best, self.wait, self.best_epoch, self.stopped_epoch = None, 0, 0, 0
-        self.best_arrays: list[Array] = []
+        super().on_train_begin(logs)
+        self.stopped_epoch = 0
+        if self.best is not None and not self.best_arrays:
+            self._keep_weights()  # the run that we resume was left at its best
+
+    def _keep_weights(self) -> None:
+        if self.restore_best_weights:
+            # Frozen weights may be vast, and stay as they are unless a user's callback thaws them.
+            frozen = [] if self.params["user_callbacks"] else map(id, self.model.frozen_arrays())
+            skipped, arrays = set(frozen), enumerate(self.model.arrays())
+            self.best_arrays = {str(i): a.copy() for i, a in arrays if id(a) not in skipped}
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         if epoch < self.start_from_epoch:
@@ -83,21 +115,31 @@ class EarlyStopping(Monitor):
         self.wait += 1
         if self.improved(logs):
             self.wait, self.best_epoch = 0, epoch
-            if self.restore_best_weights:
-                self.best_arrays = [array.copy() for array in self.model.arrays()]
+            self._keep_weights()
         elif self.wait >= self.patience:
             self.model.stop_training, self.stopped_epoch = True, epoch
             self.say(
                 epoch, f"stopping early; {self.monitor} was best in epoch {self.best_epoch + 1}."
             )
+        self.remember(best_arrays=self.best_arrays if self.wait else {})
 
     def on_train_end(self, logs: Logs) -> None:
-        for array, best in zip(self.model.arrays(), self.best_arrays):
-            array[...] = best
+        self.restore()
+
+    def restore(self) -> None:
+        """Go back to the best weights. This is also done when training ends in an error."""
+        arrays = self.model.arrays()
+        for position, best in self.best_arrays.items():
+            arrays[int(position)][...] = best
+        self.remember(best_arrays={}, wait=0 if self.model.stop_training else self.wait)
 
 
 class ReduceLROnPlateau(Monitor):
     """Multiplies the learning rate by `factor` after `patience` epochs without improvement."""
+
+    fresh: ClassVar[dict[str, Any]] = {"best": None, "wait": 0, "cooling": 0}
+    wait: int
+    cooling: int
 
     @strict
     def __init__(
@@ -121,9 +163,6 @@ class ReduceLROnPlateau(Monitor):
         super().require_usable()
         self.model.optimizer.require_settable_rate()
 
-    def on_train_begin(self, logs: Logs) -> None:
-        self.best, self.wait, self.cooling = None, 0, 0
-
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         optimizer = self.model.optimizer
         rate = logs["learning_rate"] = optimizer.learning_rate
@@ -137,3 +176,4 @@ class ReduceLROnPlateau(Monitor):
                 optimizer.learning_rate = max(rate * self.factor, self.min_lr)
                 self.cooling, self.wait = self.cooldown, 0
                 self.say(epoch, f"the learning rate is now {optimizer.learning_rate:g}.")
+        self.remember()

@@ -25,6 +25,14 @@ class LearningRateScheduler(Callback):
     def require_usable(self) -> None:
         self.model.optimizer.require_settable_rate()
 
+    def builds_on_rate(self) -> bool:
+        """Say if a change of rate by someone else would last, by trying the run's final epochs."""
+        last, rate = self.params["epochs"] - 1, self.model.optimizer.learning_rate
+        return self.takes_rate and any(
+            self.schedule(epoch, rate) != self.schedule(epoch, rate / 1000)
+            for epoch in (last, max(last - 1, 0))
+        )
+
     def on_epoch_begin(self, epoch: int, logs: Logs) -> None:
         optimizer = self.model.optimizer
         arguments = (epoch, optimizer.learning_rate) if self.takes_rate else (epoch,)

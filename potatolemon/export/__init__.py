@@ -8,7 +8,7 @@ from potatolemon.export.graph import Graph
 from potatolemon.export.layers import translate
 from potatolemon.jit import RecordingError
 from potatolemon.layers.stack import Stack
-from potatolemon.saving.archive import FilePath, replacing
+from potatolemon.saving.files import FilePath, replacing
 
 
 def to_onnx(model: Stack, path: FilePath) -> None:

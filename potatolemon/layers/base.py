@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -26,13 +26,6 @@ class Context:
 
     training: bool = False
     rng: Any = None  # the model's `numpy.random.Generator`, while training
-
-    # A batch may be cut into pieces for several cores. These two then keep the pieces in step.
-    leads = True  # only one piece may update a layer's statistics
-
-    def over_batch(self, *means: Array) -> Sequence[Array]:
-        """Turn means over the rows at hand into means over the whole batch."""
-        return means
 
 
 class Gradients(dict[str, Array]):

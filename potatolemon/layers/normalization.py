@@ -1,5 +1,7 @@
 """Layers that keep hidden values at mean 0 and variance 1, and then learn a scale and a shift."""
 
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,10 @@ def _through_statistics(d: Array, centred: Array, mean_d: Array, covariance: Arr
     corrected += d
     corrected -= mean_d
     return corrected
+
+
+def _total(arrays: Iterable[Array]) -> Array:
+    return functools.reduce(np.add, arrays)
 
 
 class LayerNormalization(_Standardizing):
@@ -114,36 +120,50 @@ class BatchNormalization(_Standardizing):
         self.batches[...] = _WARM
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        count = x.size // x.shape[-1]
+        [z], backward = self.forward_in_pieces([x], context, map)
+        return z, lambda dz, gradients: backward([dz], gradients)[0]
+
+    def forward_in_pieces(
+        self, pieces: list[Array], context: Context, each: Callable[..., Iterable[Any]]
+    ) -> tuple[list[Array], Callable[[list[Array], Gradients], list[Array]]]:
+        """`forward` for a batch that is cut into pieces. `each` is `map`, perhaps on all cores."""
+        count = sum(x.size for x in pieces) // pieces[0].shape[-1]
         from_batch = context.training and self.trainable and count > 1  # one value has no spread
         mean, variance = self.moving_mean, self.moving_variance
         if from_batch:
-            [mean] = context.over_batch(column_sums(x) / count)
-        centred = x - spread(mean, x)
+            mean = _total(each(column_sums, pieces)) / count
+        centred = list(each(lambda x: x - spread(mean, x), pieces))
         if from_batch:
-            [variance] = context.over_batch(column_sums(np.square(centred)) / count)
-            if context.leads:
-                self._remember(mean, variance)
+            variance = _total(each(lambda c: column_sums(np.square(c)), centred)) / count
+            self._remember(mean, variance)
         inverse = self.inverse_deviation(variance)
-        gain = spread(self.gamma * inverse, x)
-        z = centred * gain
-        if self.center:
-            z += spread(self.beta, x)
+        gain = spread(self.gamma * inverse, pieces[0])
 
-        def backward(dz: Array, gradients: Gradients) -> Array:
-            total, along = column_sums(dz), column_sums(dz * centred) * inverse
+        def scale_and_shift(centred: Array) -> Array:
+            z = centred * gain
+            if self.center:
+                z += spread(self.beta, z)
+            return z
+
+        def backward(dzs: list[Array], gradients: Gradients) -> list[Array]:
+            sums = each(lambda dz, c: (column_sums(dz), column_sums(dz * c)), dzs, centred)
+            total, along = map(_total, zip(*sums))
             if self.scale:
-                gradients["gamma"] = along
+                gradients["gamma"] = along * inverse
             if self.center:
                 gradients["beta"] = total
             if not from_batch:
-                return dz * gain
-            means = context.over_batch(total / count, along * inverse / count)
-            dx = _through_statistics(dz, centred, *(spread(mean, x) for mean in means))
-            dx *= gain
-            return dx
+                return [dz * gain for dz in dzs]
+            means = [spread(s / count, dzs[0]) for s in (total, along * inverse * inverse)]
 
-        return z, backward
+            def input_gradient(dz: Array, centred: Array) -> Array:
+                dx = _through_statistics(dz, centred, *means)
+                dx *= gain
+                return dx
+
+            return list(each(input_gradient, dzs, centred))
+
+        return list(each(scale_and_shift, centred)), backward
 
     def _remember(self, mean: Array, variance: Array) -> None:
         self.batches += 1

@@ -51,8 +51,13 @@ class HasWeights(ABC):
         ]
 
     def arrays(self) -> list[Array]:
-        """Return every array that training can change, not copied."""
+        """Return the weights and the bookkeeping, not copied."""
         return [getattr(*slot) for slot in self.slots(everything=True)]
+
+    def frozen_arrays(self) -> list[Array]:
+        return [
+            getattr(one, name) for one, name in self.slots(everything=True) if not one.trainable
+        ]
 
     @property
     def weights(self) -> list[Array]:

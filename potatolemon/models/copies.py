@@ -8,7 +8,7 @@ from potatolemon.arguments import strict
 from potatolemon.layers import Normalization
 from potatolemon.layers.stack import Stack
 from potatolemon.models.model import Model
-from potatolemon.saving.archive import FilePath
+from potatolemon.saving.files import FilePath
 
 
 @strict

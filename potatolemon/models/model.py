@@ -1,7 +1,9 @@
 """`Model`: the names that users call, wired to the parts that do the work."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,15 +12,16 @@ from potatolemon import losses, optimizers, progress, saving
 from potatolemon import metrics as metrics_module
 from potatolemon.arguments import choice, hint, number, strict, whole
 from potatolemon.arrays import Array
-from potatolemon.callbacks import Callback, History
+from potatolemon.callbacks import History
 from potatolemon.callbacks.base import Logs
+from potatolemon.callbacks.hooks import Callbacks, Hooks
 from potatolemon.data import labels
 from potatolemon.data.examples import Examples
 from potatolemon.data.streams import read_dataset, read_validation
 from potatolemon.layers import Context, chain
 from potatolemon.layers.stack import Stack
 from potatolemon.models import predicting, summary
-from potatolemon.saving.archive import FilePath
+from potatolemon.saving.files import FilePath
 from potatolemon.training import epochs as epoch_loop
 from potatolemon.training import evaluation
 from potatolemon.training.objective import Objective
@@ -40,6 +43,25 @@ class Model(Stack):
     _trainer: Trainer | None = None
     history: History | None = None
     stop_training = False
+    trained_here = False  # False while the weights come from elsewhere than this model's `fit`
+    own_files: frozenset[Path] = frozenset()  # it was loaded from these, or they hold its best
+    _split_seed: int | None = None
+
+    @property
+    def split_seed(self) -> int:
+        """What chooses the rows of `validation_split`. It travels with the weights."""
+        return self.seed if self._split_seed is None else self._split_seed
+
+    @split_seed.setter
+    def split_seed(self, seed: int) -> None:
+        self._split_seed = seed
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        """Copy in a list such as `get_weights` gives. If any is wrong, none is set."""
+        super().set_weights(weights)
+        self.trained_here, self.own_files = False, frozenset()
+        if self._trainer:
+            self._trainer.memory.clear()
 
     @strict
     def compile(
@@ -78,7 +100,7 @@ class Model(Stack):
         batch_size: int | None = None,
         epochs: int = 1,
         verbose: Any = "auto",
-        callbacks: Iterable[Callback] | Callback | None = None,
+        callbacks: Callbacks = None,
         validation_split: float = 0.0,
         validation_data: Any = None,
         shuffle: bool = True,
@@ -97,7 +119,8 @@ class Model(Stack):
             verbose: 0 for silence, 1 for a bar where someone is watching, 2 for a line an epoch.
             callbacks: Called in order, between epochs or batches.
             validation_split: A share of the rows to hold out: random, stratified for classes, and
-                the same on every call. With `shuffle=False`, the last rows.
+                the same on every call. For windows of a series, or with `shuffle=False`, the
+                last rows.
             validation_data: `(x, y)`, `(x, y, sample_weight)` or a source of batches.
             shuffle: Whether to go through the rows in a new order each epoch.
             class_weight: `{label: weight}`, for the training loss. Other labels weigh 1.
@@ -119,7 +142,7 @@ class Model(Stack):
         if number("validation_split", validation_split, 0, 1) and isinstance(training, Examples):
             if validation is not None:
                 raise ValueError("Pass validation_split or validation_data, but not both.")
-            rng = np.random.default_rng([self.seed, 1]) if shuffle else None
+            rng = np.random.default_rng([self.split_seed, 1]) if shuffle else None
             training, validation = training.split(validation_split, rng, reader.schema.task.kind)
             if class_weight is not None:
                 validation.weight = None
@@ -133,8 +156,7 @@ class Model(Stack):
             "verbose": verbose,
             "logs": names + [f"val_{name}" for name in names if validation is not None],
         }
-        listed = [callbacks] if isinstance(callbacks, Callback) else list(callbacks or [])
-        return epoch_loop.Run(self, reader, training, validation, listed, params).go()
+        return epoch_loop.Run(self, reader, training, validation, callbacks, params).go()
 
     @strict
     def train_on_batch(
@@ -163,6 +185,7 @@ class Model(Stack):
         verbose: Any = "auto",
         sample_weight: Any = None,
         *,
+        callbacks: Callbacks = None,
         return_dict: bool = False,
     ) -> Any:
         """Return the loss, or `[loss, *metrics]` if there are metrics, or a dict of them.
@@ -174,7 +197,11 @@ class Model(Stack):
         data = read_dataset(reader, x, y, sample_weight)
         predicting.require_weights(self)
         board = Scoreboard(Objective(self, trainer.loss), trainer.metrics_for(reader))
-        logs = evaluation.evaluate(self, board, data, _limit(batch_size))
+        size = _limit(batch_size) or 32
+        hooks = Hooks(
+            callbacks, self, {"verbose": verbose, "epochs": 1, "steps": data.batches(size)}
+        )
+        logs = evaluation.evaluate(self, board, data, hooks, size, _limit(batch_size))
         if not np.isfinite(logs["loss"]):
             raise FloatingPointError("The loss is not finite. Are some inputs far too large?")
         if speaks:
@@ -182,9 +209,28 @@ class Model(Stack):
         return _scores(logs, return_dict)
 
     @strict
-    def predict(self, x: Any, batch_size: int | None = None, verbose: Any = "auto") -> Array:
+    def row_losses(self, x: Any, y: Any = None, batch_size: int | None = None) -> Array:
+        """Return each row's loss, without penalties on the weights, to find the worst errors."""
+        data = read_dataset(self.trainer.reader(), x, y, None)
+        predicting.require_weights(self)
+        objective, limit = Objective(self, self.loss), _limit(batch_size)
+        chunks = evaluation.chunks(data)
+        return np.concatenate(
+            [evaluation.losses_and_outputs(objective, c, limit)[0] for c in chunks]
+        )
+
+    @strict
+    def predict(
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        *,
+        callbacks: Callbacks = None,
+    ) -> Array:
         """Return the output for each row. `batch_size` only limits the rows held at once."""
-        return predicting.outputs(self, x, _limit(batch_size), verbose)
+        hooks = Hooks(callbacks, self, {"verbose": verbose, "epochs": 1}) if callbacks else None
+        return predicting.outputs(self, x, _limit(batch_size), verbose, hooks)
 
     @strict
     def predict_classes(
@@ -200,8 +246,8 @@ class Model(Stack):
         A sigmoid output says yes when its probability is above `threshold`.
         """
         loss = self._trainer.loss if self._trainer else None
-        a = self.predict(x, batch_size, verbose)
-        return predicting.classes(self, a, loss, number("threshold", threshold, 0, 1))
+        decide = partial(predicting.classes, self, loss, number("threshold", threshold, 0, 1))
+        return predicting.outputs(self, x, _limit(batch_size), verbose, None, decide)
 
     @strict
     def __call__(self, x: Any, training: bool = False) -> Array:
@@ -238,6 +284,17 @@ class Model(Stack):
         new, old = labels.as_classes(classes), self.classes
         if self.schema.task.kind and old is not None and len(new) < len(old):
             raise ValueError(f"The model was trained on {len(old)} classes; received {len(new)}.")
+        labelled = self.schema.task.kind and self.schema.task.classes is not None
+        if (
+            labelled
+            and old is not None
+            and (before := old.tolist()) != new.tolist()
+            and set(before) == set(new.tolist())
+        ):
+            raise ValueError(
+                f"The model was trained with the classes {before}, so another order "
+                "would swap their outputs. Set classes on a new model, before its first fit."
+            )
         task = replace(self.schema.task, classes=new, ordered_by_user=True)
         self.schema = replace(self.schema, task=task)
 

@@ -12,12 +12,11 @@ import numpy as np
 
 from potatolemon.arrays import Array, Shape
 from potatolemon.registry import UnknownNameError
+from potatolemon.saving.files import FilePath, replacing
 
 VERSION = 1
 MOST_HEADER_BYTES = 16 << 20
 MOST_NESTING = 32
-
-FilePath = str | os.PathLike[str]
 
 
 class FileFormatError(ValueError):
@@ -57,31 +56,6 @@ def write(path: FilePath, header: dict[str, Any], arrays: dict[str, Array]) -> N
     entries: dict[str, Any] = {"header": encode_header(header), **arrays}
     with replacing(path) as file:
         np.savez(file, **entries, checksum=_checksum(entries))
-
-
-def require_file_or_nothing(path: Path) -> None:
-    if path.exists() and not path.is_file():
-        raise ValueError(f"Cannot write to {path}: it is a folder or a device. Name a file.")
-
-
-@contextlib.contextmanager
-def replacing(path: FilePath) -> Iterator[IO[bytes]]:
-    """Open a new file that takes the place of `path` only once it is whole and on disk."""
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save to {path}: its folder does not exist.")
-    require_file_or_nothing(target)
-    partial = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.partial")
-    try:
-        with partial.open("xb") as file:
-            if target.exists():
-                partial.chmod(target.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 class Archive:

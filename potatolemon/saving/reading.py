@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from potatolemon.layers.base import Layer, as_shape
 from potatolemon.saving import fingerprints
-from potatolemon.saving.archive import MOST_NESTING, Archive, FileFormatError, FilePath, opened
+from potatolemon.saving.archive import MOST_NESTING, Archive, FileFormatError, opened
+from potatolemon.saving.files import FilePath
 from potatolemon.saving.settings import decode, decode_schema
 
 if TYPE_CHECKING:
@@ -73,6 +75,7 @@ def _model(
     model.layers = [parts[i] for i in entry["layers"]]
     model.schema = decode_schema(entry["schema"], archive)
     model.rng.bit_generator.state = entry["generator"]
+    model.split_seed = entry.get("split_seed", model.seed)
     if not (compiled := entry["compiled"]):
         return model
     metrics = [decode(metric, archive) for _, metric in compiled["metrics"]]
@@ -81,7 +84,9 @@ def _model(
     optimizer, loss = decode([compiled["optimizer"], compiled["loss"]], archive)
     optimizer.schedule = decode(compiled["learning_rate"], archive)
     model.compile(optimizer, loss, metrics=metrics)
+    model.trainer.memory = decode(compiled.get("memory"), archive) or {}
     trained = model.trainer.trained = [(parts[i], name) for i, name in compiled["trained"]]
+    model.trained_here = bool(trained)
     if trained:
         size = sum(math.prod(layer.specs[name].shape) for layer, name in trained)
         shapes = {"iterations": (), **dict.fromkeys(model.optimizer.slots(), (size,))}
@@ -94,13 +99,23 @@ def _model(
 
 def load_model(path: FilePath, new_model: Callable[..., "Model"]) -> "Model":
     with opened(path) as archive:
-        return rebuild(archive, new_model)
+        model = rebuild(archive, new_model)
+    model.own_files |= {Path(path).resolve()}
+    return model
+
+
+def recorded_scores(path: FilePath) -> dict[str, float]:
+    """Return what a checkpoint scored when it was saved, as far as the file says."""
+    with opened(path) as archive:
+        return {name: float(score) for name, score in archive.header.get("scores", {}).items()}
 
 
 def load_weights(model: "Model", path: FilePath) -> None:
     with opened(path) as archive:
         weights = [archive.take(name) for name in archive.header["weights"]]
         schema = decode_schema(archive.header["schema"], archive)
+        whole = archive.header.get("parts", [archive.header])[-1]
+        split_seed = int(whole.get("split_seed", whole.get("seed", model.split_seed)))
     if not model.built and schema.input_shape:
         model.connect(schema.input_shape)
         layers = {id(layer): layer for layer in model.leaves()}.values()
@@ -111,3 +126,5 @@ def load_weights(model: "Model", path: FilePath) -> None:
     model.set_weights(weights)
     # The weights mean nothing without the order of their columns and of their classes.
     model.schema = replace(schema, input_shape=model.input_shape)
+    model.split_seed = split_seed  # or rows that they were trained on would now be held out
+    model.own_files |= {Path(path).resolve()}

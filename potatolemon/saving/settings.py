@@ -88,11 +88,16 @@ def encode_schema(schema: Schema, arrays: dict[str, Array]) -> dict[str, Any]:
         "task": schema.task.kind,
         "classes": encode(schema.task.classes, arrays),
         "target_columns": schema.task.columns,
+        "ordered_by_user": schema.task.ordered_by_user,
     }
 
 
 def decode_schema(entry: dict[str, Any], archive: Archive) -> Schema:
     if entry["task"] not in (None, *KINDS):
         raise ValueError(f"there is no task {entry['task']!r}")
-    task = Task(entry["task"], decode(entry["classes"], archive), entry["target_columns"])
+    classes = decode(entry["classes"], archive)
+    unsorted = classes is not None and bool((classes[:-1] > classes[1:]).any())
+    task = Task(
+        entry["task"], classes, entry["target_columns"], entry.get("ordered_by_user", unsorted)
+    )
     return Schema(entry["input_shape"] and as_shape(entry["input_shape"]), entry["columns"], task)

@@ -1,13 +1,14 @@
 """Describing a model as a JSON header and named arrays, and saving those."""
 
 import functools
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from potatolemon.arrays import Array
 from potatolemon.layers.base import Layer
 from potatolemon.layers.stack import Stack
 from potatolemon.saving import archive, fingerprints, reading
-from potatolemon.saving.archive import FilePath
+from potatolemon.saving.files import FilePath
 from potatolemon.saving.settings import encode, encode_schema
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class _Description:
             "layers": [self.number(layer) for layer in model.layers],
             "dtype": model.dtype.name,
             "seed": model.seed,
+            "split_seed": model.split_seed,
             "generator": model.rng.bit_generator.state,
             "schema": encode_schema(model.schema, self.arrays),
             "compiled": None,
@@ -68,6 +70,7 @@ class _Description:
             "loss": self.encode(trainer.loss),
             "metrics": [[name, self.encode(metric)] for name, metric in trainer.metrics.items()],
             "trained": [[self.number(layer), name] for layer, name in trained],
+            "memory": self.encode(trainer.memory if trained else {}),
         }
         state = optimizer.state if trained else {}
         return entry, {f"optimizer/{name}": array for name, array in state.items()}
@@ -93,15 +96,28 @@ def require_savable(model: "Model") -> _Description:
     return description
 
 
-def save_model(model: "Model", path: FilePath) -> None:
+def save_model(model: "Model", path: FilePath, scores: dict[str, float] | None = None) -> None:
     description = require_savable(model)
-    archive.write(path, description.header, description.arrays)
+    _write(model, path, description.header, description.arrays, scores)
 
 
-def save_weights(model: "Model", path: FilePath) -> None:
+def save_weights(model: "Model", path: FilePath, scores: dict[str, float] | None = None) -> None:
     if not model.weights:
         raise ValueError("The model has no weights yet. Start it with an Input, or call fit.")
     for layer in model.leaves():
         layer.require_ready()
     arrays = {f"weights/{i}": weight for i, weight in enumerate(model.weights)}
-    archive.write(path, {"weights": list(arrays), "schema": _schema(model, arrays)}, arrays)
+    header = {"weights": list(arrays), "split_seed": model.split_seed}
+    _write(model, path, header | {"schema": _schema(model, arrays)}, arrays, scores)
+
+
+def _write(
+    model: "Model",
+    path: FilePath,
+    header: dict[str, Any],
+    arrays: dict[str, Array],
+    scores: dict[str, float] | None,
+) -> None:
+    archive.write(path, header | {"scores": scores or {}}, arrays)
+    if scores:
+        model.own_files |= {Path(path).resolve()}

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.random import Generator
 
-from potatolemon import parallel
+from potatolemon import cores
 from potatolemon.arrays import Array
 from potatolemon.data.examples import Chunk
 from potatolemon.extras import require
+from potatolemon.interrupts import HeldInterrupt
 from potatolemon.jit.record import record
 from potatolemon.jit.tape import Rows
 from potatolemon.training.step import Step
@@ -22,8 +23,7 @@ class CompiledLoop:
 
     def __init__(self, step: Step) -> None:
         self.step = step
-        with parallel.team() as team:
-            self.threads = team.cores
+        self.threads = cores.allowed()
         self.programs: dict[object, Program] = {}  # by the shape of a batch
         self.checked: set[object] = set()  # those known to do what the step would do now
         self.runs: dict[object, Run] = {}  # by their programs and numbers of steps
@@ -43,6 +43,14 @@ class CompiledLoop:
         return next((program.source for program in self.programs.values()), "")
 
     def __call__(
+        self, chunk: Chunk, rates: list[float], first_t: int, rng: Generator
+    ) -> tuple[Array, Array]:
+        with HeldInterrupt():  # which could leave one of numba's locks, or of our threads', taken
+            results = self._run(chunk, rates, first_t, rng)
+            self.step.update.optimizer.state["iterations"][()] = first_t + len(rates) - 1
+        return results
+
+    def _run(
         self, chunk: Chunk, rates: list[float], first_t: int, rng: Generator
     ) -> tuple[Array, Array]:
         x, y, weight, batch_size, rows, passes = chunk

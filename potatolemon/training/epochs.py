@@ -1,15 +1,18 @@
 """The loop over epochs: train, validate, tell the callbacks."""
 
+import copy
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from potatolemon.callbacks import Callback, History
-from potatolemon.callbacks.base import Hooks, Logs
+from potatolemon.callbacks import EarlyStopping, History, ModelCheckpoint
+from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.display import Display
+from potatolemon.callbacks.hooks import Callbacks, Hooks
 from potatolemon.data.examples import Examples
 from potatolemon.data.reader import Reader
 from potatolemon.data.streams import Dataset
-from potatolemon.training import evaluation
+from potatolemon.training import evaluation, resuming
 from potatolemon.training.objective import Objective
 from potatolemon.training.rollback import DivergenceError
 from potatolemon.training.runner import Watcher
@@ -32,22 +35,33 @@ class Run(Watcher):
         reader: Reader,
         training: Dataset,
         validation: Dataset | None,
-        callbacks: list[Callback],
+        callbacks: Callbacks,
         params: dict[str, Any],
     ) -> None:
         self.model, self.reader, self.params = model, reader, params
         self.training, self.validation = training, validation
         self.batch_size, self.shuffle = params["batch_size"], params["shuffle"]
         self.hooks = Hooks(callbacks, model, params)
-        self.every_batch = self.hooks.every_batch
-        self.watched = bool(callbacks) or validation is not None
-        self.display = Display(params)
+        for callback in self.hooks.callbacks:
+            callback.params |= {"user_callbacks": self.hooks.from_users}
+            if isinstance(callback, ModelCheckpoint):
+                callback.params["validate_file"] = self._validate_file
+            callback.require_usable()
+        resuming.require_lasting_rate(model, self.hooks.callbacks, params)
+        self.every_batch = self.hooks.want_batches("train")
+        self.watched = bool(self.hooks.callbacks) or validation is not None
+        self.display = Display(params, self.hooks)
 
     def go(self) -> History:
         model, hooks, logs = self.model, self.hooks, {}
         self.objective = model.trainer.prepare(self.reader, self.training)
+        if hooks.callbacks:
+            data = self.training, self.validation
+            resuming.recall(model.trainer.memory, self.params["initial_epoch"], *data)
+        else:
+            model.trainer.memory.clear()
         history = model.history = History(self.params)
-        model.stop_training = False
+        model.stop_training, model.trained_here = False, True
         hooks.call("on_train_begin", {})
         epoch = self.params["initial_epoch"]
         try:
@@ -64,6 +78,13 @@ class Run(Watcher):
             hooks.call("on_train_end", logs)
             interrupt.add_note("The model is usable, and model.history has the epochs so far.")
             raise
+        except Exception as error:
+            for callback in hooks.callbacks:
+                if isinstance(callback, EarlyStopping) and callback.best_arrays:
+                    callback.restore()
+                    best = callback.best_epoch + 1
+                    error.add_note(f"EarlyStopping then restored the weights of epoch {best}.")
+            raise
         finally:
             self.display.close()
         hooks.call("on_train_end", logs)
@@ -71,6 +92,13 @@ class Run(Watcher):
 
     def _board(self) -> Scoreboard:
         return Scoreboard(self.objective, self.model.trainer.metrics_for(self.reader))
+
+    def _validate_file(self, path: Path) -> Logs:
+        twin = copy.deepcopy(self.model, {id(self.model.history): None})
+        twin.load_weights(path)
+        board = Scoreboard(Objective(twin, twin.loss), twin.trainer.metrics_for(self.reader))
+        assert self.validation is not None
+        return evaluation.evaluate(twin, board, self.validation, Hooks(None, twin, {}), 1)
 
     def _one_epoch(self, epoch: int) -> Logs:
         trainer = self.model.trainer
@@ -82,7 +110,9 @@ class Run(Watcher):
             trainer.runner.learn(self.training, self.batch_size, self.shuffle, board, self)
             logs = _in_order(board.logs())
             if self.validation is not None:
-                scores = evaluation.evaluate(self.model, self._board(), self.validation)
+                scores = evaluation.evaluate(
+                    self.model, self._board(), self.validation, self.hooks, self.batch_size
+                )
                 if not math.isfinite(scores["loss"]):
                     raise DivergenceError("the validation loss")
                 logs |= {f"val_{name}": score for name, score in _in_order(scores).items()}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from potatolemon import parallel
-from potatolemon.arrays import Array, Shape
+from potatolemon.arrays import Array, Shape, as_matrix
 from potatolemon.layers import (
     Activation,
     BatchNormalization,
@@ -66,32 +66,40 @@ def run(
     take: Callable[[slice], Array],
     shape: Shape,
     most_rows: int | None = None,
-    done: Callable[[int], object] = int,
+    finish: Callable[[Array, int], Array] = lambda outputs, first_row: outputs,
 ) -> Array:
-    """Return the outputs for data of this `shape`. `take` reads rows; `done` hears of them."""
+    """Return the outputs for data of this `shape`, whose rows `take` reads.
+
+    Each piece's outputs go through `finish`, which may boil them down before they are kept.
+    """
     count, values = shape[0], width(stages, shape[1:])
     rows = min(max(1, PIECE // values), most_rows or count)
     if count <= rows and not has_windows(stages):
-        output = chain.forward(stages, take(slice(0, count)), _NOT_TRAINING)
+        output = finish(chain.forward(stages, take(slice(0, count)), _NOT_TRAINING), 0)
         return output if output.base is None else output.copy()  # never a view of the user's data
 
-    example, used = shape[1:], used_part(stages, shape[1:])
-    for layer, _ in stages:
-        example = layer.connect(example)
-    outputs = np.empty((count, *example), take(slice(0, 1)).dtype)
+    used = used_part(stages, shape[1:])
     # Narrow dense layers act on the last axis alone, and run quicker on a stack of short tables.
     stackable = len(shape) == 2 and values <= _NARROW and all(type(s[0]) in _FLAT for s in stages)
     if stackable and not most_rows:
         rows = 2 * rows // _TABLE * _TABLE
 
-    def fill(start: int) -> None:
+    def piece(start: int) -> Array:
         x = take(slice(start, start + rows))[used]
-        output = outputs[start : start + rows]
-        if stackable and len(x) % _TABLE == 0:
-            x = x.reshape(-1, _TABLE, x.shape[1])
-        output[...] = chain.forward(stages, x, _NOT_TRAINING).reshape(output.shape)
-        done(len(output))
+        stacked = stackable and len(x) % _TABLE == 0
+        a = chain.forward(
+            stages, x.reshape(-1, _TABLE, x.shape[1]) if stacked else x, _NOT_TRAINING
+        )
+        return finish(as_matrix(a) if stacked else a, start)
+
+    whole: dict[str, Array] = {}
+
+    def fill(start: int) -> None:
+        part = piece(start)
+        if not whole:  # the first piece to finish shows the shape
+            whole.setdefault("outputs", np.empty((count, *part.shape[1:]), part.dtype))
+        whole["outputs"][start : start + rows] = part
 
     with parallel.team() as team:
         team.map(fill, range(0, count, rows))
-    return outputs
+    return whole["outputs"]

@@ -17,10 +17,11 @@ class Loop:
     ) -> tuple[Array, Array]:
         """Take a step on each batch, and return the losses and outputs of all the rows."""
         x, y, weight, size, *_ = chunk
-        results = []
+        results, iterations = [], self.step.update.optimizer.state["iterations"]
         for i, rate in enumerate(rates):
             rows = slice(i * size, (i + 1) * size)
             batch_weight = None if weight is None else weight[rows]
             results.append(self.step(x[rows], y[rows], batch_weight, rate, first_t + i, rng))
+            iterations[()] = first_t + i
         losses, outputs = zip(*results)
         return np.concatenate(losses), np.concatenate(outputs)

@@ -78,6 +78,10 @@ class Packed:
         """Return the trainable weights, and then the model's other arrays."""
         return [self.flat, *(getattr(*slot) for slot in self.others)]
 
+    def changing(self) -> list[Array]:
+        """Return what training may change, which leaves out frozen layers."""
+        return [self.flat, *(getattr(one, name) for one, name in self.others if one.trainable)]
+
     def arrays(self) -> list[Array]:
         places = [place for stage in self.gradients.by_stage for place in stage.values()]
         return [*self.values(), *self.views, self.gradients.flat, *places]

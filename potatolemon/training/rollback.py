@@ -26,15 +26,17 @@ class Rollback:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         # Ctrl-C is no failure: what was learned up to then is kept.
         failed = error is not None and not isinstance(error, KeyboardInterrupt)
-        if not failed and all(map(all_finite, self.weights)):
+        # An infinite mean square in the optimizer would hold its weight still for ever.
+        if not failed and all(all_finite(array) for array, _ in self.saved):
             return
+        culprit = "the optimizer's state" if all(map(all_finite, self.weights)) else "a weight"
         rate = self.optimizer.learning_rate
         for array, values in self.saved:
             array[...] = values
         self.rng.bit_generator.state = self.rng_state
         if error is None or isinstance(error, DivergenceError):
             raise DivergenceError(
-                f"Training diverged in {self.where}: {error or 'a weight'} is no longer finite. "
+                f"Training diverged in {self.where}: {error or culprit} is no longer finite. "
                 "The weights and the optimizer are back as they were before it. Try a learning "
                 f"rate below {rate:g}, inputs of a modest scale, or an optimizer with clipnorm=1."
             ) from None

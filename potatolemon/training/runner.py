@@ -8,6 +8,7 @@ import numpy as np
 from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.streams import Dataset
 from potatolemon.data.table import BLOCK
+from potatolemon.interrupts import HeldInterrupt
 from potatolemon.layers.stack import Stack
 from potatolemon.training.loop import Loop
 from potatolemon.training.rollback import DivergenceError, Rollback
@@ -38,13 +39,14 @@ class Runner:
         self.plain = Loop(step)
         self.compiled: Any = None
         if jit:
-            from potatolemon.training.compiled import CompiledLoop
+            with HeldInterrupt():  # or numba could be left half imported
+                from potatolemon.training.compiled import CompiledLoop
 
             self.compiled = CompiledLoop(step)
         self.most_rows = _CHUNK_WORK // step.packed.flat.size
 
     def guarded(self, where: str) -> Rollback:
-        return Rollback(self.step.packed.values(), self.optimizer, self.network.rng, where)
+        return Rollback(self.step.packed.changing(), self.optimizer, self.network.rng, where)
 
     def learn(
         self, data: Dataset, batch_size: int, shuffle: bool, board: Scoreboard, watcher: Watcher
@@ -54,13 +56,12 @@ class Runner:
         if watcher.every_batch:  # anything may change between steps, so no recording would last
             loop, most = self.plain, 1
         rng, done = self.network.rng if shuffle else None, 0
-        with self.step.running():
-            for chunk in data.chunks(batch_size, most, rng, gather=loop is self.plain):
-                watcher.before_chunk(done)
-                steps = self.take_steps(loop, chunk, [board])
-                done += steps
-                if watcher.after_chunk(done, steps, board):
-                    break
+        for chunk in data.chunks(batch_size, most, rng, gather=loop is self.plain):
+            watcher.before_chunk(done)
+            steps = self.take_steps(loop, chunk, [board])
+            done += steps
+            if watcher.after_chunk(done, steps, board):
+                break
 
     def passes_at_once(self, data: Examples, batch_size: int) -> int:
         """Count the passes that compiled code can take in one chunk, up to the next flush."""
@@ -78,7 +79,6 @@ class Runner:
         optimizer, y, each = self.optimizer, chunk.y, len(chunk.y) // chunk.passes
         steps, t = chunk.passes * math.ceil(each / chunk.batch_size), optimizer.iterations
         losses, outputs = loop(chunk, optimizer.rates(t, steps), t + 1, self.network.rng)
-        optimizer.state["iterations"][()] = t + steps
         for i, board in enumerate(boards):
             own = slice(i * each, (i + 1) * each)
             board.add(y[own], losses[own], outputs[own])

@@ -3,10 +3,7 @@
 Pieces also stay in the processor's cache, where a whole batch of images does not.
 """
 
-import contextlib
-import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import functools
 from typing import Any
 
 import numpy as np
@@ -14,7 +11,7 @@ from numpy.random import Generator
 
 from potatolemon import parallel
 from potatolemon.arrays import Array
-from potatolemon.layers import BatchNormalization
+from potatolemon.layers import Activation, BatchNormalization, chain
 from potatolemon.layers.base import Context
 from potatolemon.training import inference
 from potatolemon.training.objective import Objective
@@ -25,47 +22,19 @@ from potatolemon.training.update import Update
 _PIECE = 1 << 20  # values in a piece: with smaller ones, threads queue for Python's lock
 _FEWEST_ROWS = 8
 _MOST_PIECES = 32
-
-
-class _Meeting:
-    """Where the pieces of a batch wait for each other, to average over all of its rows."""
-
-    def __init__(self, pieces: list[slice]) -> None:
-        self.shares = [(rows.stop - rows.start) / pieces[-1].stop for rows in pieces]
-        self.means: list[Any] = [None] * len(pieces)
-        self.barrier = threading.Barrier(len(pieces), action=self._combine)
-
-    def _combine(self) -> None:
-        self.combined = sum(share * np.array(own) for share, own in zip(self.shares, self.means))
-
-
-@dataclass
-class _PieceContext(Context):
-    index: int = 0
-    meeting: Any = None
-
-    def __post_init__(self) -> None:
-        self.leads = self.index == 0
-
-    def over_batch(self, *means: Array) -> Sequence[Array]:
-        self.meeting.means[self.index] = means
-        self.meeting.barrier.wait()
-        return list(self.meeting.combined)
+_NOTHING = Activation(None)  # takes the place of a layer that has already run
 
 
 class SplitStep(Step):
-    team: parallel.Team
-
     def __init__(self, objective: Objective, packed: Packed, update: Update) -> None:
         super().__init__(objective, packed, update)
         self.buffers = [packed.gradients]
-        self.pieces_meet = any(isinstance(layer, BatchNormalization) for layer in packed.layers)
 
-    @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
-        # Pieces that wait for each other need a thread each.
-        with parallel.team(_MOST_PIECES if self.pieces_meet else 1) as self.team:
-            yield
+    def __call__(
+        self, x: Array, y: Array, weight: Array | None, rate: float, t: int, rng: Generator
+    ) -> tuple[Array, Array]:
+        with parallel.team() as self.team:
+            return super().__call__(x, y, weight, rate, t, rng)
 
     def pieces(self, shape: tuple[int, ...]) -> list[slice]:
         """Cut a batch by its shape alone, so that every machine adds up the same pieces."""
@@ -83,24 +52,35 @@ class SplitStep(Step):
         if len(pieces) == 1:
             return super().differentiate(x, y, weight, rng)
         self.buffers += [self.packed.new_gradients() for _ in pieces[len(self.buffers) :]]
-        seeds, meeting = rng.integers(2**63, size=len(pieces)), _Meeting(pieces)
+        buffers, seeds = self.buffers[: len(pieces)], rng.integers(2**63, size=len(pieces))
+        contexts = [Context(True, np.random.default_rng(seed)) for seed in seeds]
+        tapes: list[chain.Tape] = [[] for _ in pieces]
+        values, each = [x[rows] for rows in pieces], self.team.map
 
-        def work(i: int) -> Any:
-            rows, buffer = pieces[i], self.buffers[i]
-            context = _PieceContext(True, np.random.default_rng(seeds[i]), i, meeting)
-            own = x[rows], y[rows], None if weight is None else weight[rows]
-            try:
-                return self.backpropagate(*own, len(x), context, buffer)
-            except threading.BrokenBarrierError:
-                return None  # the piece that failed reports why
-            except BaseException:
-                meeting.barrier.abort()
-                raise
+        # Batch normalization needs all the pieces at once. Elsewhere, each runs alone.
+        runs: list[tuple[int, Any]] = []
+        alone: list[chain.Stage] = []
+        for layer, activation in self.stages:
+            if type(layer) is BatchNormalization:
+                values = each(functools.partial(chain.forward, alone), values, contexts, tapes)
+                values, backward = layer.forward_in_pieces(values, contexts[0], each)
+                runs.append((len(alone), backward))
+                layer, alone = _NOTHING, []
+            alone.append((layer, activation))
+        output = np.concatenate(
+            each(functools.partial(chain.forward, alone), values, contexts, tapes)
+        )
+        losses, d_output = self.loss.over_batch(y, output, weight, len(x))
 
-        try:
-            losses, outputs = zip(*self.team.map(work, range(len(pieces))))
-        finally:
-            meeting.barrier.abort()  # after Ctrl-C, no piece may be left waiting
-        for buffer in self.buffers[1 : len(pieces)]:
-            self.buffers[0].flat += buffer.flat
-        return np.concatenate(losses), np.concatenate(outputs)
+        values, done = [d_output[rows] for rows in pieces], 0
+        for count, backward in reversed([(0, None), *runs, (len(alone), None)]):
+            if backward and done <= len(buffers[0].by_stage):
+                values = backward(values, buffers[0].by_stage[done - 1])
+            places = [buffer.by_stage[done : done + count] for buffer in buffers]
+            values, done = each(chain.backward, tapes, values, places), done + count
+        for buffer in buffers:
+            for total, other_use in buffer.shared:
+                total += other_use
+        for buffer in buffers[1:]:
+            buffers[0].flat += buffer.flat
+        return losses, output

@@ -31,6 +31,7 @@ class Trainer:
             names = ["loss", *(metric.label for metric in metrics)]
             raise ValueError(f"Each metric needs a name of its own; give one name=. Found {names}.")
         self.trained: list[Slot] = []  # the weights that the optimizer's state belongs to
+        self.memory: dict[str, Any] = {}  # what callbacks knew, for a run that resumes
         self.runner: Any = None  # made by `bind`
 
     def __getstate__(self) -> dict[str, Any]:

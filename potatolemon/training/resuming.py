@@ -1,0 +1,55 @@
+"""Going on from an earlier `fit`, with all that was known then or not at all."""
+
+import zlib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from potatolemon.callbacks import Callback, LearningRateScheduler, ReduceLROnPlateau
+from potatolemon.data.examples import Examples
+from potatolemon.data.streams import Dataset
+from potatolemon.optimizers.schedules import LearningRateSchedule
+
+if TYPE_CHECKING:
+    from potatolemon.models import Model
+
+
+def require_lasting_rate(model: "Model", callbacks: list[Callback], params: dict[str, Any]) -> None:
+    """Refuse a run in which the learning rate would lose a cut, or start again from the top."""
+    optimizer, first = model.optimizer, params["initial_epoch"]
+    schedulers = [one for one in callbacks if isinstance(one, LearningRateScheduler)]
+    cuts = any(isinstance(one, ReduceLROnPlateau) for one in callbacks)
+    if cuts and not all(one.builds_on_rate() for one in schedulers):
+        raise ValueError(
+            "LearningRateScheduler sets the rate anew in each epoch, which would undo every cut of "
+            "ReduceLROnPlateau. Drop one, or build on the rate: lambda epoch, rate: 0.9 * rate."
+        )
+    if not first or model.trained_here or optimizer.iterations == first * (params["steps"] or -1):
+        return
+    scheduled = isinstance(optimizer.schedule, LearningRateSchedule)
+    if scheduled or cuts or any(one.builds_on_rate() for one in schedulers):
+        raise ValueError(
+            f"The learning rate at initial_epoch={first} depends on the epochs before it, but the "
+            f"optimizer did not train these weights ({optimizer.iterations} steps so far), and "
+            "load_weights does not restore it. Resume from model.save with models.load_model, or "
+            "leave out initial_epoch to start the rate anew."
+        )
+
+
+def recall(memory: dict[str, Any], initial_epoch: int, *data: Dataset | None) -> None:
+    """Keep what the callbacks knew only if this run resumes one on the same data."""
+    marks = [_mark(one) if isinstance(one, Examples) else one is None for one in data]
+    if not initial_epoch or memory.get("data") != marks:
+        memory.clear()
+    memory["data"] = marks
+
+
+def _mark(data: Examples) -> list[int]:
+    """Tell one set from another by its size and a few of its rows."""
+    rows = data.row_numbers()[:: 1 + len(data) // 8]
+    values = (
+        np.ravel(part.take(rows[i : i + 1]))[:4096]
+        for i in range(len(rows))
+        for part in (data.x, data.y)
+    )
+    return [len(data), zlib.crc32(b"".join(part.tobytes() for part in values))]
