@@ -38,7 +38,7 @@ class Wave(Activation):
 
 def observe(estimator, x, y):
     with parallel.team() as team:
-        return {"score": estimator.score(x, y), "process": os.getpid(), "threads": team.cores}
+        return {"score": estimator.score(x, y), "process": os.getpid(), "threads": team.helpers + 1}
 
 def search(estimator, grid, data):
     options = {"scoring": observe, "refit": False, "cv": 3, "error_score": "raise"}

@@ -1,12 +1,14 @@
-"""Fitting a user's `x` to what a model takes: its shape, its columns and its order of rows."""
+"""Fitting a user's `x` to what a model takes: its shape and its columns."""
 
-import itertools
 from typing import Any
 
 import numpy as np
 
 from potatolemon.arrays import Shape
-from potatolemon.data.table import Table, column_names
+from potatolemon.data.cells import some
+from potatolemon.data.containers import as_array, column_names
+from potatolemon.data.order import require_same_order as require_same_order
+from potatolemon.data.table import Table
 
 
 def shape_fits(shape: Shape, expected: Shape) -> bool:
@@ -29,7 +31,7 @@ def conform(x: Table, expected: Shape) -> Table:
     elif len(x.shape) == 2 and shape_fits(x.shape[:1], expected):
         advice = "Rows must be examples, so x looks transposed: pass x.T."
     elif x.columns:
-        advice = f"Its columns are {x.columns}. Choose among them, or change the model's Input."
+        advice = f"Its columns are {some(x.columns)}. Choose among them, or change the Input."
     raise ValueError(
         f"The model takes examples of shape {expected}, but {x.name} has shape {x.shape}, "
         f"which is {len(x)} examples of shape {example}. {advice}"
@@ -40,32 +42,28 @@ def require_all_used(data: Any, table: Table) -> None:
     """Refuse a frame with columns that `table` left out, since they were surely meant to count."""
     names = column_names(data) or []
     if table.columns and len(names) > len(table.columns):
-        extra = [name for name in names if str(name) not in table.columns]
+        used = set(table.columns)
+        extra = [name for name in names if str(name) not in used]
         raise ValueError(
-            f"{table.name} has the columns {extra}, which the model has no place for: it knows "
-            f"{table.columns}. Leave them out, or make a new model."
+            f"{table.name} has the columns {some(extra)}, which the model has no place for: it "
+            f"knows {some(table.columns)}. Leave them out, or make a new model."
         )
 
 
 def require_no_answers(x: Any, y: Any) -> None:
-    """Refuse a frame that still has the column that `y` was taken from."""
-    name = getattr(y, "name", None)
-    if name in (column_names(x) or []) and np.array_equal(x[name], y):
-        raise ValueError(
-            f"x has the column {name!r}, which is y itself, so the model would only learn to copy "
-            "it. Drop it from x. If that is deliberate, pass y.to_numpy()."
-        )
-
-
-def require_same_order(**tables: Any) -> None:
-    """Refuse pandas objects of which one was shuffled or sorted without the others."""
-    indexes = {name: getattr(table, "index", None) for name, table in tables.items()}
-    indexed: list[tuple[str, Any]] = [item for item in indexes.items() if hasattr(item[1], "isin")]
-    for (first, one), (second, other) in itertools.pairwise(indexed):
-        if one.equals(other) or one.nlevels != other.nlevels:
-            continue
-        if one.isin(other).all() and other.isin(one).all():
+    """Refuse a frame that still has a column that `y` was taken from."""
+    features = set(column_names(x) or [])
+    if not features:
+        return
+    targets = column_names(y)
+    if targets is None:
+        targets = [getattr(y, "name", None)]
+        y = {targets[0]: y}
+    elif features == set(targets):
+        return  # an autoencoder, which is meant to copy
+    for name in filter(features.__contains__, targets):
+        if np.array_equal(as_array(x[name], "x"), as_array(y[name], "y")):
             raise ValueError(
-                f"{first} and {second} have the same index in different orders. To pair their rows "
-                f"by index, pass {second}.loc[{first}.index]; by position, {second}.to_numpy()."
+                f"x has the column {name!r}, which is y itself, so the model would only learn to "
+                "copy it. Drop it from x. If that is deliberate, pass y.to_numpy()."
             )

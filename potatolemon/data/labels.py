@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from potatolemon.arrays import Array
-from potatolemon.data.table import as_array, is_missing, is_number
+from potatolemon.data.cells import is_missing, is_number
+from potatolemon.data.containers import as_array
 
 _CONVERT = "Convert them, for example with astype(str)."
 
@@ -31,8 +32,10 @@ def clean(labels: Array, name: str = "y") -> Array:
         _reject_missing(~np.isfinite(labels), name)
     elif labels.dtype.kind in "US":
         labels = np.char.decode(labels, "utf-8") if labels.dtype.kind == "S" else labels
-        _reject_missing(labels == "", name)
+        _reject_missing(np.strings.strip(labels) == "", name)
     elif labels.dtype.kind not in "biu":
+        if labels.dtype.kind in "mM":
+            _reject_missing(np.isnat(labels), name)
         raise ValueError(
             f"Labels must be text or numbers, but {name} has dtype {labels.dtype}. {_CONVERT}"
         )
@@ -67,7 +70,7 @@ def show(labels: Array) -> str:
     return listed + (", …" if len(labels) > 8 else "")
 
 
-def _reject_stray_spaces(distinct: list[str]) -> None:
+def reject_stray_spaces(distinct: list[str]) -> None:
     first: dict[str, str] = {}
     for label in distinct:
         if first.setdefault(label.strip(), label) != label:
@@ -80,7 +83,7 @@ def _reject_stray_spaces(distinct: list[str]) -> None:
 def choose_classes(distinct: Array, outputs: int, complete: bool) -> Array:
     """Decide which label each output stands for. `complete` says that no others will turn up."""
     if distinct.dtype.kind == "U":
-        _reject_stray_spaces(distinct.tolist())
+        reject_stray_spaces(distinct.tolist())
     count = max(outputs, 2)  # a single output chooses between two classes
     if len(distinct) > count:
         raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from potatolemon.arrays import Array
-from potatolemon.data import features
+from potatolemon.data.order import require_same_order
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind, Task, read_targets
 
@@ -21,7 +21,7 @@ class PairReader:
 
     def read(self, y_true: Any, y_pred: Any) -> tuple[Array, Array]:
         dtype = np.float32 if getattr(y_pred, "dtype", None) == np.float32 else np.float64
-        features.require_same_order(y_true=y_true, y_pred=y_pred)
+        require_same_order(y_true=y_true, y_pred=y_pred)
         table = Table(y_pred, "y_pred", dtype)
         a = table.reshaped(table.shape[1:] or (1,)).checked().take(slice(None))
         if self.wanted != "regression" and not self.logits and (a.min() < 0 or a.max() > 1):

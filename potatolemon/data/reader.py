@@ -11,8 +11,10 @@ from numpy.typing import DTypeLike
 from potatolemon.arguments import number
 from potatolemon.arrays import Array, Shape
 from potatolemon.data import features, labels
+from potatolemon.data.containers import column_names, unpacked
 from potatolemon.data.examples import Examples
-from potatolemon.data.table import Table, as_array, column_names
+from potatolemon.data.order import require_same_order
+from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind, Targets, Task, class_ids, read_targets
 
 
@@ -51,18 +53,19 @@ class Reader:
     ) -> Examples:
         """Check arrays. `complete` says that they are the whole training set."""
         given_x, given_y = x, y
-        x = Table(x, "x", self.dtype, self.schema.columns)
-        y = y if column_names(y) else as_array(y, "y")
-        rows = len(y)
+        frame, y = unpacked(x, "x"), unpacked(y, "y")
+        x = Table(frame, "x", self.dtype, self.schema.columns)
+        rows, targets = len(y), column_names(y)
         if rows != len(x):
             advice = "They need one row each for every example."
-            if x.shape[-1] == rows or np.shape(y)[-1] in {len(x), x.shape[-1]} - {1}:
+            width = y.shape[-1] if targets is None else len(targets)
+            if x.shape[-1] == rows or width in {len(x), x.shape[-1]} - {1}:
                 advice += " Rows must be examples: if these are transposed, pass x.T or y.T."
             raise ValueError(f"x has {len(x)} rows, but y has {rows}. {advice}")
-        features.require_same_order(x=given_x, y=given_y, sample_weight=weight)
+        require_same_order(x=given_x, y=given_y, sample_weight=weight)
         if complete:
-            features.require_all_used(given_x, x)
-            features.require_no_answers(given_x, given_y)
+            features.require_all_used(frame, x)
+            features.require_no_answers(frame, given_y if targets is None else y)
         input_shape = self.input_shape(x)
         x = features.conform(x, input_shape).checked()
         output = self.output_shape(x.shape[1:])
@@ -96,7 +99,7 @@ def infer_input_shape(x: Table, output_shape: Callable[[Shape], Shape]) -> Shape
 
 
 def read_weights(weight: Any, rows: int, dtype: DTypeLike) -> Array:
-    table = Table(weight, "sample_weight", dtype)
+    table = Table(weight, "sample_weight", dtype, may_flatten=True)
     if table.shape not in ((rows,), (rows, 1)):
         raise ValueError(f"sample_weight must have shape ({rows},); received {table.shape}.")
     weights = np.concatenate(list(table.blocks())).ravel()

@@ -2,11 +2,14 @@
 
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+
+from potatolemon.data.containers import Frame
 
 
 class PyDataset(ABC):
@@ -29,7 +32,9 @@ class PyDataset(ABC):
 
 def is_source(x: Any) -> bool:
     """Tell a source from an array, a frame, a list or a dict."""
-    if hasattr(x, "shape") or isinstance(x, tuple | list | range | str | Mapping):
+    if isinstance(x, np.ndarray | tuple | list | deque | range | str | Set | Mapping | Frame):
+        return False
+    if hasattr(x, "shape") or hasattr(type(x), "__array__") or hasattr(type(x), "columns"):
         return False
     return isinstance(x, Iterable) or hasattr(x, "__getitem__")
 
@@ -57,7 +62,8 @@ def require_source(x: Any) -> None:
 def peek(source: Any, rng: Generator | None = None) -> Iterator[Any]:
     """Go through the batches without telling the source that an epoch is under way."""
     if isinstance(source, Iterable) or not hasattr(source, "__len__"):
-        return iter(source)
+        batches: Iterator[Any] = iter(source)
+        return batches
     # Its `__getitem__` need not raise IndexError at the end, so we count.
     order = list(range(len(source)))
     if rng is not None and isinstance(source, PyDataset):

@@ -12,8 +12,10 @@ from numpy.typing import DTypeLike
 
 from potatolemon.arrays import Array, Shape, row_sums
 from potatolemon.data import labels
+from potatolemon.data.cells import is_number
+from potatolemon.data.containers import as_array, column_names, unpacked
 from potatolemon.data.features import require_all_used
-from potatolemon.data.table import Rows, Table, as_array, column_names, is_number
+from potatolemon.data.table import Rows, Table
 
 # One class for each row; a yes or a no for each output; any numbers. Each includes the one before.
 Kind = Literal["categorical", "binary", "regression"]
@@ -60,9 +62,10 @@ def read_targets(
     y: Any, output: Shape, wanted: Kind, task: Task, dtype: DTypeLike, complete: bool
 ) -> tuple[Targets, Task]:
     """Read `y` for a loss that wants this kind of target, and return the task as updated by it."""
+    y = unpacked(y, "y")
     names = column_names(y)
     if names is None or len(names) == 1:
-        y = as_array(y if names is None else y[names[0]], "y")
+        y = y if names is None else as_array(y[names[0]], "y")
         if not y.size:
             raise ValueError(f"y is empty: its shape is {y.shape}.")
         one_each = y.shape[1:] in (output[:-1], (*output[:-1], 1))

@@ -3,6 +3,7 @@
 import copy
 import math
 import numbers
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -14,7 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from potatolemon import callbacks, layers, optimizers, regularizers
 from potatolemon.arguments import number, whole
 from potatolemon.arrays import Array
-from potatolemon.data.reader import read_weights
+from potatolemon.data.containers import Frame, column_names
+from potatolemon.data.reader import Schema
+from potatolemon.estimators import reading
 from potatolemon.estimators.portable import Portable
 from potatolemon.models import Model
 from potatolemon.optimizers.schedules import CosineDecay, LearningRateSchedule
@@ -114,22 +117,30 @@ class Network(Portable):
         stack = self._layers(y.shape[1], last, l2)
         model = Model([layers.Input(x.shape[1:]), *front, *stack], seed=seed, dtype="float64")
         model.set_weights(pupil.get_weights())
-        if hasattr(self, "feature_names_in_"):
-            model.schema = replace(model.schema, columns=self.feature_names_in_.tolist())
         return model
 
-    def _outputs(self, X: Any) -> Array:
+    def _adopt(self, model: Model, X: Any, schema: Schema) -> None:
+        """Become fitted, only now that nothing more can go wrong."""
+        model.schema = replace(model.schema, columns=schema.columns)
+        self.model_, self.n_features_in_ = model, (model.input_shape or ())[0]
+        if (names := column_names(X)) and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _rows_to_predict(self, X: Any) -> Any:
         check_is_fitted(self, "model_")
-        model: Model = self.model_
-        return model.predict(validate_data(self, X, reset=False), verbose=0)
+        X = reading.features(X, self)
+        if not isinstance(X, Frame | Mapping) and not (isinstance(X, np.ndarray) and X.dtype.names):
+            validate_data(self, X, reset=False, skip_check_array=True)  # its rules for names
+        return X
 
 
-def relative(weight: Any, rows: int, factor: Any = None) -> Array | None:
+def relative(weight: Array | None, factor: Array | None = None) -> Array | None:
     """Scale the rows' weights to a mean of 1, so that only their ratios matter."""
-    if weight is None and factor is None:
+    weights = factor if weight is None else weight if factor is None else weight * factor
+    if weights is None:
         return None
-    weights = np.ones(rows) if weight is None else read_weights(weight, rows, np.float64)
-    weights = weights if factor is None else weights * factor
     if not weights.any():
         raise ValueError("All the sample weights are zero, so there is nothing to learn from.")
     return weights / float(weights.mean())

@@ -5,13 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from potatolemon import layers
 from potatolemon.arrays import Array
+from potatolemon.data.labels import reject_stray_spaces
+from potatolemon.estimators import reading
 from potatolemon.estimators.network import Network, relative
 from potatolemon.utils import to_categorical
 
@@ -28,27 +30,37 @@ class NetworkClassifier(ClassifierMixin, Network):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new network."""
-        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
-        check_classification_targets(y)
-        classes, ids = np.unique(y, return_inverse=True)
+        X, labels = reading.features(X, self), reading.class_labels(y)
+        check_classification_targets(labels)
+        classes, ids = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError("y has only 1 class, and a classifier needs two or more.")
-        factor = None if self.class_weight is None else compute_sample_weight(self.class_weight, y)
-        weight = relative(sample_weight, len(y), factor)
-        model = self._train(X, to_categorical(ids), weight, "softmax", "categorical_crossentropy")
+        x, weight, schema = reading.training_set(X, y, sample_weight, len(classes), "categorical")
+        factor = compute_sample_weight(self.class_weight, labels) if self.class_weight else None
+        weight = relative(weight, factor)
+        model = self._train(x, to_categorical(ids), weight, "softmax", "categorical_crossentropy")
         model.classes = classes
-        self.model_, self.classes_ = model, classes
+        self._adopt(model, X, schema)
+        self.classes_ = classes
         return self
 
     def predict_proba(self, X: Any) -> Array:
         """Return a probability for each of `classes_`."""
-        return self._outputs(X)
+        X = self._rows_to_predict(X)
+        return self.model_.predict(X, verbose=0)
 
     def predict(self, X: Any) -> Array:
         """Return the likeliest label for each row."""
-        ids = self._outputs(X).argmax(axis=1)
-        labels: Array = self.classes_[ids]
-        return labels
+        X = self._rows_to_predict(X)
+        return self.model_.predict_classes(X, verbose=0)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. A label that `fit` never saw counts as a miss."""
+        predicted, labels = self.predict(X), reading.class_labels(y)
+        weight = reading.scoring_weights(X, y, sample_weight, len(labels))
+        if labels.dtype.kind == "U":
+            reject_stray_spaces([*map(str, self.classes_), *np.unique(labels).tolist()])
+        return float(accuracy_score(labels, predicted, sample_weight=weight))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -80,25 +92,37 @@ class NetworkRegressor(RegressorMixin, Network):  # type: ignore[misc]
     """
 
     alpha: float = 3.0  # noisy quantities are easier to overfit than classes
+    _target_columns = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new network."""
-        floats = [np.float64, np.float32]
-        X, y = validate_data(self, X, y, dtype=floats, multi_output=True, y_numeric=True)
-        weight, targets = relative(sample_weight, len(X)), y.reshape(len(y), -1)
+        X, table = reading.features(X, self), reading.quantities(y)
+        targets = table.take(slice(None)).reshape(len(table), -1)
+        outputs = targets.shape[1]
+        x, weight, schema = reading.training_set(X, y, sample_weight, outputs, "regression")
+        weight = relative(weight)
         if self.standardize:
             scaler = StandardScaler()
             targets = scaler.fit_transform(targets, sample_weight=weight)
-        model = self._train(X, targets, weight, None, "mse")
+        model = self._train(x, targets, weight, None, "mse")
         if self.standardize:
             model.add(layers.Rescaling(scaler.scale_, scaler.mean_))
-        self.model_, self._flat = model, y.ndim == 1
+        self._adopt(model, X, schema)
+        self._flat, self._target_columns = len(table.shape) == 1, schema.task.columns
         return self
 
     def predict(self, X: Any) -> Array:
         """Return the quantities for each row, in the units and shape of the training targets."""
-        outputs = self._outputs(X)
+        X = self._rows_to_predict(X)
+        outputs = self.model_.predict(X, verbose=0)
         return outputs[:, 0] if self._flat else outputs
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², averaged over the quantities."""
+        predicted = self.predict(X)
+        targets = reading.quantities(y, self._target_columns).take(slice(None))
+        weight = reading.scoring_weights(X, y, sample_weight, len(targets))
+        return float(r2_score(targets, predicted, sample_weight=weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

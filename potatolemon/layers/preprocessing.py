@@ -10,12 +10,15 @@ from numpy.typing import ArrayLike, DTypeLike
 from potatolemon import initializers
 from potatolemon.arguments import choice
 from potatolemon.arrays import Array, Shape, as_float
+from potatolemon.data import precision
 from potatolemon.data.features import conform
 from potatolemon.data.table import Table
 from potatolemon.layers.base import Backward, Context, Layer
 
 
 def _constant(name: str, values: ArrayLike) -> Array:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has a masked value. Fill it in.")
     array = np.array(as_float(values), np.float64)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite; received {values!r}.")
@@ -37,6 +40,15 @@ def _require_broadcast(layer: Layer, shape: Shape, *constants: Array) -> None:
             raise ValueError(f"{layer} has values of shape {constant.shape} for inputs of {shape}.")
 
 
+def _require_digits(mean: Any, deviation: Any, dtype: DTypeLike, columns: list[str] | None) -> None:
+    """Refuse a feature, such as a timestamp, whose differences the model would round away."""
+    lost = (deviation > 0) & precision.too_coarse(dtype, mean, spread=4 * deviation)
+    if lost.any():
+        feature = int(np.argmax(lost))
+        name = columns[feature] if columns else feature
+        raise ValueError(f"Feature {name!r} {precision.complaint(dtype)}")
+
+
 class Rescaling(Layer):
     """x·scale + offset."""
 
@@ -48,6 +60,12 @@ class Rescaling(Layer):
     def build(self, shape: Shape) -> Shape:
         _require_broadcast(self, shape, self.scale, self.offset)
         return shape
+
+    def initialize(self, rng: Generator, dtype: DTypeLike) -> None:
+        # Beside the offset, values vary by about 1 if the layer brings inputs down to a modest
+        # scale, and by `scale` if it brings outputs up from one.
+        _require_digits(self.offset, np.maximum(abs(self.scale), 1), dtype, self.columns)
+        super().initialize(rng, dtype)
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         scale = self.scale.astype(x.dtype)
@@ -111,7 +129,7 @@ class Normalization(Layer):
         self.connect(table.shape[1:])
         if not self.built:
             self.initialize(initializers.generator(0), np.float64)  # a model narrows it if need be
-        self._require_digits(mean, variance, self.mean.dtype, table.columns)
+        _require_digits(mean, np.sqrt(variance), self.mean.dtype, table.columns)
         self.set_weights([*np.reshape([mean, variance], (2, *self.mean.shape)), 0])
         self.columns = self.columns or table.columns
         if self.axis is not None and len(table.shape) == 2:
@@ -119,22 +137,8 @@ class Normalization(Layer):
 
     def initialize(self, rng: Generator, dtype: DTypeLike) -> None:
         if (self.fixed or self.built) and self.mean.dtype != dtype:
-            self._require_digits(self.mean, self.variance, dtype, self.columns)
+            _require_digits(self.mean, np.sqrt(self.variance), dtype, self.columns)
         super().initialize(rng, dtype)
-
-    def _require_digits(
-        self, mean: Array, variance: Array, dtype: DTypeLike, columns: list[str] | None
-    ) -> None:
-        """Refuse a feature, such as a timestamp, whose differences the model would round away."""
-        step = np.spacing(np.abs(mean).astype(dtype))  # from the mean to the next number
-        lost = (variance > 0) & (np.sqrt(variance) < 8 * step)
-        if lost.any():
-            feature = int(np.argmax(lost))
-            raise ValueError(
-                f"Feature {columns[feature] if columns else feature!r} varies too little for its "
-                f"size to be held in {np.dtype(dtype)}. Subtract an offset from it, leave it out, "
-                "or use Model(dtype='float64')."
-            )
 
     def weights_were_set(self) -> None:
         self.adapted[...] = 1

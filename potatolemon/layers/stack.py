@@ -15,11 +15,15 @@ from potatolemon.data.reader import Schema
 from potatolemon.data.targets import Task
 from potatolemon.layers.activation import Activation, Softmax
 from potatolemon.layers.base import Layer, as_shape
+from potatolemon.layers.embedding import Embedding
 from potatolemon.layers.weights import HasWeights
 
 
 class Input:
-    """Starts a model with the shape of one example. A size of `None` may vary from call to call."""
+    """Starts a model with the shape of one example. A size of `None` may vary from call to call.
+
+    A `dtype` with more digits than float32 makes the model float64.
+    """
 
     @strict
     def __init__(
@@ -31,7 +35,8 @@ class Input:
         input_shape: Any = (),
     ) -> None:
         self.shape, self.name = as_shape(input_shape if shape is None else shape), name
-        if np.dtype(dtype).kind not in "biuf":
+        self.dtype = np.dtype(dtype or "float32")
+        if self.dtype.kind not in "biuf":
             raise ValueError(f"Inputs must be numbers; dtype={dtype!r} is not supported.")
 
     def __array__(self, *_: Any, **__: Any) -> Any:
@@ -41,8 +46,15 @@ class Input:
         )
 
 
+def _looks_up_ids(layer: "Layer | Stack") -> bool:
+    """An embedding's ids are small enough for float32, whatever type they come in."""
+    return any(isinstance(first, Embedding) for first in layer.leaves()[:1])
+
+
 class Stack(HasWeights):
     """Holds layers, and other stacks. It makes their weights as soon as it knows their shapes."""
+
+    _dtype_given = _widened_for_integers = False
 
     def __init_subclass__(cls) -> None:
         if hasattr(cls, "call"):
@@ -58,10 +70,12 @@ class Stack(HasWeights):
         *,
         name: str | None = None,
         seed: int | None = None,
-        dtype: Any = "float32",
+        dtype: Any = None,
     ) -> None:
         self.name = name or ""
-        self.dtype = np.dtype(choice("dtype", np.dtype(dtype).name, ("float32", "float64")))
+        self._dtype_given = dtype is not None
+        dtype = np.dtype(dtype if self._dtype_given else "float32").name
+        self.dtype = np.dtype(choice("dtype", dtype, ("float32", "float64")))
         self.seed = initializers.any_seed() if seed is None else whole("seed", seed, 0)
         self.rng = np.random.default_rng(self.seed)
         self.schema = Schema()
@@ -80,12 +94,15 @@ class Stack(HasWeights):
         if isinstance(layer, Input):
             if self.layers or self.input_shape:
                 raise ValueError("An Input can only be the first thing in a model.")
+            self._take_dtype(layer)
             self.schema = Schema(layer.shape)
             return
         if not isinstance(layer, Layer | Stack):
             raise TypeError(f"Expected a layer such as Dense(8), or a model; received {layer!r}.")
         if isinstance(layer, Stack) and layer.contains(self):
             raise ValueError("A model cannot contain itself.")
+        if self._widened_for_integers and not self.layers and _looks_up_ids(layer):
+            self.dtype = np.dtype(np.float32)
         input_shape = self.input_shape if self.layers or self.input_shape else layer.input_shape
         if input_shape:
             shape = self.connect(input_shape)
@@ -104,6 +121,17 @@ class Stack(HasWeights):
         task = self.schema.task if isinstance(layer, Activation | Softmax) else Task()
         task = layer.schema.task if isinstance(layer, Stack) else task
         self.schema = Schema(input_shape, self.schema.columns, task)
+
+    def _take_dtype(self, start: Input) -> None:
+        if np.can_cast(start.dtype, self.dtype):
+            return
+        if not self._dtype_given:
+            self.dtype, self._widened_for_integers = np.dtype(np.float64), start.dtype.kind != "f"
+        elif start.dtype.kind == "f":
+            raise ValueError(
+                f"The Input is {start.dtype}, but the model was given dtype='{self.dtype}', which "
+                "has fewer digits. Leave out one of the two."
+            )
 
     def pop(self) -> "Layer | Stack":
         """Take off the last layer, and forget the labels, which belonged to its outputs."""

@@ -5,6 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars
+import pyarrow as pa
 import pytest
 from small_models import IDS, QUANTITIES, X, classifier, fitted, network, refused, regressor, state
 
@@ -29,13 +30,16 @@ def with_cell(value, values=X, dtype=float):
     return changed
 
 
+def arrow_codes(values):
+    return pa.chunked_array([pa.array(list(values)).dictionary_encode()])
+
+
 def arrow(values):
-    pytest.importorskip("pyarrow")
     return frame(values).astype("double[pyarrow]")
 
 
 def arrow_table(values):
-    return pytest.importorskip("pyarrow").table(dict(zip(COLUMNS, values.T)))
+    return pa.table(dict(zip(COLUMNS, values.T)))
 
 
 CONTAINERS = {
@@ -57,6 +61,10 @@ CONTAINERS = {
     "polars": polars_frame,
     "polars, mixed": lambda x: polars_frame(x).cast({"a": polars.UInt8, "b": polars.Decimal(4, 1)}),
     "arrow table": arrow_table,
+    "dict of columns": lambda x: dict(zip(COLUMNS, x.T)),
+    "list of dicts": lambda x: frame(x).to_dict("records"),
+    "list of series": lambda x: [row for _, row in frame(x).iterrows()],
+    "list of masked rows": lambda x: list(np.ma.array(x, mask=False)),
 }
 
 
@@ -113,11 +121,35 @@ TAKING_X = TAKING_X_AND_Y | {
     "neuron.predict": lambda model, x, y: Perceptron([1, 1, 1]).predict(x),
     "adapt": lambda model, x, y: layers.Normalization(input_shape=(3,)).adapt(x),
 }
+MASKED = np.ma.masked_equal(with_cell(-9), -9)
+MASKED_RECORDS = np.ma.array(
+    np.rec.fromarrays(X.T, names=COLUMNS).view(np.ndarray), mask=list(map(tuple, MASKED.mask))
+)
 BAD_X = {
     "nan": (with_cell(np.nan), r"missing value \(NaN\) in row 5, column 1"),
     "infinity": (with_cell(-np.inf), "infinite.* row 5, column 1"),
     "None": (with_cell(None, dtype=object).tolist(), "missing.* row 5, column 1"),
     "masked": (np.ma.masked_equal(with_cell(-9), -9), "missing.* row 5, column 1"),
+    "masked rows": (list(np.ma.masked_equal(with_cell(-9), -9)), "missing.* row 5, column 1"),
+    "masked cell": ([list(row) for row in MASKED], "missing.* row 5, column 1"),
+    "masked cell, in tuples": (tuple(map(tuple, MASKED.astype(int))), "missing.* row 5, column 1"),
+    "masked cell, in dicts": ([dict(zip(COLUMNS, row)) for row in MASKED], "missing.* 5, .* 'b'"),
+    "masked column": (dict(zip(COLUMNS, MASKED.T)), "missing.* row 5, column 'b'"),
+    "masked records": (MASKED_RECORDS, "missing.* row 5, column 'b'"),
+    "list of masked records": (list(MASKED_RECORDS), "missing.* row 5, column 'b'"),
+    "missing record": ([None if i == 5 else {"a": 1} for i in range(24)], "missing.* row 5"),
+    "arrow null": (pa.table(frame(with_cell(np.nan))), "missing.* row 5, column 'b'"),
+    "arrow dictionary": (
+        pa.table({"a": X[:, 0], "b": arrow_codes(with_cell(None, IDS, object)), "c": X[:, 2]}),
+        "missing.* row 5, column 'b'",
+    ),
+    "pandas categories": (frame(with_cell(np.nan)).astype("category"), "missing.* 5, column 'b'"),
+    "polars booleans": (
+        polars_frame(with_cell(np.nan)).fill_nan(None).cast(polars.Boolean),
+        "missing.* row 5, column 'b'",
+    ),
+    "NaT": (frame().assign(b=pd.to_datetime(with_cell(np.nan, IDS))), "missing.* 5, column 'b'"),
+    "NaT among numbers": (with_cell(np.timedelta64("NaT", "s"), dtype=object), "missing.* row 5"),
     "pandas NA": (frame(with_cell(np.nan)).astype("Int64"), "missing.* row 5, column 'b'"),
     "polars null": (polars_frame(with_cell(np.nan)).fill_nan(None), "row 5, column 'b'"),
     "text": (frame().assign(b="Biscoe"), "'Biscoe' in row 0, column 'b'"),
@@ -151,6 +183,13 @@ BAD_Y = {
     "None": (with_cell(None, YES, object).tolist(), "missing.* row 5"),
     "pandas NA": (pd.Series(with_cell(np.nan, YES)).astype("boolean"), "missing.* row 5"),
     "masked": (np.ma.masked_equal(with_cell(-9, YES), -9), "missing.* row 5"),
+    "masked cell": (list(np.ma.masked_equal(with_cell(-9, YES), -9)), "missing.* row 5"),
+    "arrow dictionary": (arrow_codes(with_cell(None, YES, object)), "missing.* row 5"),
+    "arrow table": (pa.table({"y": arrow_codes(with_cell(None, YES, object))}), "missing.* row 5"),
+    "pandas categories": (pd.Categorical(with_cell(None, YES, object)), "missing.* row 5"),
+    "polars null": (polars.Series(with_cell(None, YES, object).tolist()), "missing.* row 5"),
+    "NaT": (pd.Series(pd.to_timedelta(with_cell(np.nan, YES))), "missing.* row 5"),
+    "decimal": (with_cell(Decimal("NaN"), YES, object), "missing.* row 5"),
     "short": (YES[:20], "24.* 20|20.* 24"),
     "wide": (np.zeros((24, 2)), r"\(24, 2\).*\(24, 1\)"),
 }
@@ -172,6 +211,8 @@ def test_bad_targets_are_refused_everywhere(make, y, message):
     ("weight", "message"),
     [
         (with_cell(np.nan, YES), "sample_weight has a missing.* row 5"),
+        (list(np.ma.masked_equal(with_cell(-9, YES), -9)), "sample_weight has a missing.* row 5"),
+        (arrow_codes(with_cell(None, YES, object)), "sample_weight has a missing.* row 5"),
         (with_cell(-1, YES), "negative in row 5"),
         (np.ones(3), r"shape \(24,\); received \(3,\)"),
     ],
@@ -204,7 +245,7 @@ def test_an_error_leaves_a_model_without_an_input_unbuilt():
     assert fitted(model, X[:, :2], IDS + 1).input_shape == (2,)
 
 
-@pytest.mark.parametrize("x", [{"a": [1]}, {1, 2}, "data.csv", None, polars_frame().lazy()])
+@pytest.mark.parametrize("x", [{1, 2}, "data.csv", None, polars_frame().lazy()])
 def test_what_is_no_table_is_named(x):
     with pytest.raises(TypeError, match=f"received {type(x).__name__}"):
         regressor().predict(x)
@@ -270,6 +311,8 @@ def test_indexes_that_have_nothing_in_common_pair_by_position():
 def test_a_target_that_was_left_among_the_features_is_refused(make):
     with refused(model := regressor(), "column 'b', which is y itself"):
         model.fit(make(), make()["b"])
+    with refused(model, "column 'b', which is y itself"):
+        model.fit(make(), make()[["b"]])
     assert model.fit(make()[:-1], make()["b"][1:]).epoch == [0]  # its next value is a fair target
 
 

@@ -5,6 +5,7 @@ import enum
 import numpy as np
 import pandas as pd
 import polars
+import pyarrow as pa
 import pytest
 from small_models import (
     IDS,
@@ -178,6 +179,14 @@ def test_soft_targets_are_probabilities():
         (3, ["ant", "bee", ""] * 8, "blank.* row 2"),
         (3, pd.Categorical(["ant", "bee", None] * 8), "missing.* row 2"),
         (3, polars.Series(["ant", "bee", None] * 8), "missing.* row 2"),
+        (3, ["ant", "bee", " "] * 8, "blank.* row 2"),
+        (3, ["ant", "bee", np.ma.masked] * 8, "missing.* row 2"),
+        (3, polars.Series(["ant", "bee", None] * 8, dtype=polars.Categorical), "missing.* row 2"),
+        (
+            3,
+            pa.chunked_array([pa.array(["ant", "bee", None]).dictionary_encode()] * 8),
+            "missing.* row 2",
+        ),
         (3, IDS.astype("datetime64[D]"), r"datetime64.* astype\(str\)"),
         (3, pd.cut(IDS, 3), r"Interval.* astype\(str\)"),
         (3, X > 1, "add up to 1.* 'binary_crossentropy'"),
