@@ -9,24 +9,26 @@ from potatolemon.losses import (
     mse,
     sparse_categorical_crossentropy,
 )
+from potatolemon.metrics.areas import AUC
 from potatolemon.metrics.base import Metric, get, register
 from potatolemon.metrics.classification import (
-    AUC,
     Accuracy,
     BinaryAccuracy,
     CategoricalAccuracy,
+    SparseCategoricalAccuracy,
+    SparseTopKCategoricalAccuracy,
+    TopKCategoricalAccuracy,
+    binary_accuracy,
+    categorical_accuracy,
+    sparse_categorical_accuracy,
+)
+from potatolemon.metrics.confusion import (
     FalseNegatives,
     FalsePositives,
     Precision,
     Recall,
-    SparseCategoricalAccuracy,
-    SparseTopKCategoricalAccuracy,
-    TopKCategoricalAccuracy,
     TrueNegatives,
     TruePositives,
-    binary_accuracy,
-    categorical_accuracy,
-    sparse_categorical_accuracy,
 )
 from potatolemon.metrics.errors import (
     BinaryCrossentropy,

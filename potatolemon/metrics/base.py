@@ -1,7 +1,7 @@
 """What a metric is.
 
 Each reduces a batch to a tally, and tallies add up. So a score is that of the whole set, however
-the set was cut into batches.
+the set was cut into batches. A score that the data leaves undefined is NaN.
 """
 
 from abc import abstractmethod
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from potatolemon import registry
+from potatolemon.activations import Activation
 from potatolemon.arguments import strict
 from potatolemon.arrays import Array
 from potatolemon.data.pairs import PairReader
@@ -37,10 +38,17 @@ class Metric(registry.Configurable):
     def tally(self, y: Array, a: Array) -> Any:
         """Sum up a batch as an array. The targets `y` have the shape of the outputs `a`."""
 
+    def tally_logits(self, y: Array, z: Array, activation: Activation) -> Any:
+        """`tally`, for a metric that takes probabilities, which `activation` makes from `z`."""
+        return self.tally(y, activation.forward(z))
+
     def add(self, total: Any, tally: Any) -> Any:
         if total is None:
-            return tally
-        return total + tally if self.gathers else np.add(total, tally)
+            return list(tally) if self.gathers else tally
+        if self.gathers:
+            total.extend(tally)  # in place, since a copy for each batch would take quadratic time
+            return total
+        return np.add(total, tally)
 
     def score(self, total: Any) -> float:
         """Turn the added tallies into the score. By default a tally is `[sum, count]`."""
@@ -65,6 +73,11 @@ class Metric(registry.Configurable):
         """The metric's key in logs and histories."""
         return self.name or registry.snake_case(type(self).__name__)
 
+    @property
+    def task_so_far(self) -> Task:
+        """What the targets have shown, when using the metric on its own."""
+        return Task() if self._reader is None else self._reader.task
+
     def read(self, y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Array, Array]:
         """Check a user's arguments and return those of `tally`."""
         if self._reader is None or self._total is None:  # a batch that failed leaves no labels
@@ -77,14 +90,14 @@ class Metric(registry.Configurable):
             )
         return y, a
 
+    def read_and_tally(self, y_true: ArrayLike, y_pred: ArrayLike) -> Any:
+        y, a = self.read(y_true, y_pred)
+        return self.for_task(Task(self.task_so_far.kind), y.shape[-1]).tally(y, a)
+
     @strict
     def update_state(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:
         """Add a batch, when using the metric on its own."""
-        y, a = self.read(y_true, y_pred)
-        one_hot = y.shape[-1] > 1 and np.allclose(y.sum(axis=-1), 1, atol=0.01)
-        task = Task("categorical" if one_hot else "binary")
-        tally = self.for_task(task, y.shape[-1]).tally(y, a)
-        self._total = self.add(self._total, tally)
+        self._total = self.add(self._total, self.read_and_tally(y_true, y_pred))
 
     def result(self) -> float:
         """Return the score of the batches so far."""
@@ -101,6 +114,12 @@ class Metric(registry.Configurable):
         return self.result()
 
 
+def joined(batches: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Join gathered pairs of targets and outputs into one pair."""
+    y, a = map(np.concatenate, zip(*batches))
+    return y, a
+
+
 class FunctionMetric(Metric):
     """A function of `(y, a)`. It may not be a mean, so it is called once, on all the outputs."""
 
@@ -114,7 +133,7 @@ class FunctionMetric(Metric):
         return [(y.copy(), a.copy())]
 
     def score(self, total: list[tuple[Array, Array]]) -> float:
-        return float(np.mean(self.function(*map(np.concatenate, zip(*total)))))
+        return float(np.mean(self.function(*joined(total))))
 
 
 def register(function: registry.Entry) -> registry.Entry:

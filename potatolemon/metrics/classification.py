@@ -1,4 +1,4 @@
-"""Metrics for classes."""
+"""Accuracies: the share of answers that are right."""
 
 from abc import abstractmethod
 from typing import Any
@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potatolemon.arguments import choice, number, whole
+from potatolemon.arguments import number, whole
 from potatolemon.arrays import Array
+from potatolemon.data import labels
+from potatolemon.data.containers import as_array, column_names
+from potatolemon.data.order import require_same_order
 from potatolemon.data.targets import Task
 from potatolemon.metrics.base import Metric
 
@@ -56,13 +59,45 @@ class SparseCategoricalAccuracy(CategoricalAccuracy):
 
 
 class Accuracy(BinaryAccuracy, aliases=("accuracy", "acc")):
-    """Categorical accuracy where each row has one class, and binary accuracy otherwise."""
+    """Categorical accuracy where each row has one class, and binary accuracy otherwise.
+
+    On its own, it also takes predicted labels of any type, and counts those that equal `y_true`.
+    """
 
     def for_task(self, task: Task, outputs: int) -> Metric:
         return _CATEGORICAL if task.kind == "categorical" else super().for_task(task, outputs)
 
+    def read_and_tally(self, y_true: ArrayLike, y_pred: ArrayLike) -> Any:
+        equal = _equal_labels(y_true, y_pred)
+        if equal is None:
+            return super().read_and_tally(y_true, y_pred)
+        return np.array([np.count_nonzero(equal), equal.size])
+
 
 _CATEGORICAL = CategoricalAccuracy()
+
+
+def _equal_labels(y_true: Any, y_pred: Any) -> Array | None:
+    """Compare the two, or return None if `y_pred` holds a model's outputs and not labels."""
+    require_same_order(y_true=y_true, y_pred=y_pred)
+    names = column_names(y_true), column_names(y_pred)
+    if names[0] and names[1] and len(names[0]) > 1 and names[0] != names[1]:
+        return None  # columns must be matched by name
+    true, given = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
+    if not true.size or len(true) != len(given) or true.squeeze().shape != given.squeeze().shape:
+        return None
+    true, given = labels.clean(true, "y_true"), labels.clean(given, "y_pred").reshape(true.shape)
+    if "U" in (true.dtype.kind, given.dtype.kind):
+        are_labels = true.dtype.kind == given.dtype.kind
+    elif given.min() >= 0 and given.max() <= 1 and _are_yes_or_no(true):
+        are_labels = False  # yeses and noes, for which outputs and labels score alike
+    else:
+        are_labels = bool(((given % 1 == 0) | np.isin(given, true)).all())
+    return np.equal(true, given) if are_labels else None
+
+
+def _are_yes_or_no(y: Array) -> bool:
+    return bool((y.min() >= 0 and y.max() <= 1) or np.array_equal(np.unique(y), [-1, 1]))
 
 
 def binary_accuracy(y_true: ArrayLike, y_pred: ArrayLike, threshold: float = 0.5) -> Array:
@@ -89,6 +124,14 @@ class TopKCategoricalAccuracy(_ShareRight):
         super().__init__(name)
         self.k = whole("k", k)
 
+    def for_task(self, task: Task, outputs: int) -> Metric:
+        if task.kind == "categorical" and self.k >= outputs:
+            raise ValueError(
+                f"With k={self.k} and only {outputs} classes, {self.label!r} is 1 for any model. "
+                f"Choose a k below {outputs}, or use 'accuracy'."
+            )
+        return super().for_task(task, outputs)
+
     def right(self, y: Array, a: Array) -> Any:
         label = y.argmax(axis=-1)[..., None]
         own = np.take_along_axis(a, label, axis=-1)
@@ -99,121 +142,3 @@ class TopKCategoricalAccuracy(_ShareRight):
 
 class SparseTopKCategoricalAccuracy(TopKCategoricalAccuracy):
     """The same, under the name that Keras uses when the targets are labels."""
-
-
-class _Confusion(Metric):
-    """Counts of right and wrong yeses and noes, for all outputs or for the one at `class_id`."""
-
-    targets, higher_is_better, takes_probabilities = "binary", True, True
-
-    def __init__(
-        self, thresholds: float = 0.5, *, class_id: int | None = None, name: str | None = None
-    ) -> None:
-        super().__init__(name)
-        self.thresholds = number("thresholds", thresholds, 0, 1)
-        self.class_id = None if class_id is None else whole("class_id", class_id, 0)
-
-    def for_task(self, task: Task, outputs: int) -> Metric:
-        if self.class_id is None and (task.kind, outputs) == ("categorical", 2):
-            raise ValueError(
-                f"Over two softmax outputs, {self.label!r} would count both classes as positive. "
-                f"Name the positive one: metrics.{type(self).__name__}(class_id=1)."
-            )
-        if (self.class_id or 0) >= outputs:
-            raise ValueError(f"class_id={self.class_id}, but the model has {outputs} outputs.")
-        return super().for_task(task, outputs)
-
-    def cuts(self) -> Array:
-        return np.array([self.thresholds])
-
-    def tally(self, y: Array, a: Array) -> Array:
-        """Count negatives and positives (rows) by how many cuts their output is above (columns)."""
-        if self.class_id is not None:
-            y, a = y[..., self.class_id], a[..., self.class_id]
-        cuts = self.cuts().astype(a.dtype)
-        cells = np.searchsorted(cuts, a.ravel()) + (len(cuts) + 1) * (y.ravel() > 0.5)
-        return np.bincount(cells, minlength=2 * len(cuts) + 2).reshape(2, -1)
-
-    def score(self, total: Array) -> float:
-        (tn, fp), (fn, tp) = total
-        return float(self.from_counts(tp, fp, fn, tn))
-
-    @abstractmethod
-    def from_counts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
-        """Score true and false positives, and false and true negatives."""
-
-
-def _ratio(part: Any, total: Any) -> Any:
-    return part / np.maximum(total, 1)  # 0 of 0 counts as 0
-
-
-class Precision(_Confusion):
-    """Of the examples called positive, the share that are."""
-
-    def from_counts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
-        return _ratio(tp, tp + fp)
-
-
-class Recall(_Confusion):
-    """Of the positive examples, the share that were found."""
-
-    def from_counts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
-        return _ratio(tp, tp + fn)
-
-
-class TruePositives(_Confusion):
-    def from_counts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
-        return tp
-
-
-class TrueNegatives(_Confusion):
-    def from_counts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
-        return tn
-
-
-class FalsePositives(_Confusion):
-    higher_is_better = False
-
-    def from_counts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
-        return fp
-
-
-class FalseNegatives(_Confusion):
-    higher_is_better = False
-
-    def from_counts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
-        return fn
-
-
-class AUC(_Confusion):
-    """The area under the ROC or the precision-recall curve, from evenly spaced thresholds."""
-
-    def __init__(
-        self,
-        num_thresholds: int = 200,
-        curve: str = "ROC",
-        *,
-        class_id: int | None = None,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(class_id=class_id, name=name)
-        self.num_thresholds = whole("num_thresholds", num_thresholds, 2)
-        self.curve = choice("curve", curve, ("ROC", "PR"))
-
-    def cuts(self) -> Array:
-        return np.linspace(0, 1, self.num_thresholds)[1:-1]
-
-    def score(self, total: Array) -> float:
-        fp, tp = np.pad(total[:, ::-1].cumsum(axis=1), ((0, 0), (1, 0)))  # as the threshold falls
-        return float(self.from_counts(tp, fp, tp[-1] - tp, fp[-1] - fp))
-
-    def from_counts(self, tp: Any, fp: Any, fn: Any, tn: Any) -> Any:
-        if self.curve == "ROC":
-            return np.trapezoid(_ratio(tp, tp + fn), _ratio(fp, fp + tn))
-        # Between thresholds it is the counts that run straight, not the precision. With
-        # tp = slope·called + offset, the integral of precision over tp has a logarithm in it.
-        called = tp + fp
-        slope = _ratio(np.diff(tp), np.diff(called))
-        offset = tp[:-1] - slope * called[:-1]
-        growth = np.diff(np.log(np.maximum(called, 1)))
-        return _ratio(np.sum(slope * (np.diff(tp) + offset * growth)), tp[-1])

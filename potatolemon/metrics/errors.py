@@ -58,25 +58,34 @@ def _mean_loss(loss: losses.Loss, y: Array, a: Array) -> Array:
 
 
 class R2Score(Metric, aliases=("r2_score", "r2")):
-    """The share of the targets' variance that is explained, averaged over the outputs."""
+    """The share of the targets' variance that is explained, averaged over the outputs.
 
-    higher_is_better = gathers = True
+    An output whose targets are constant has no variance to explain, and is left out. If all are,
+    as for a single row, the score is NaN.
+    """
+
+    higher_is_better = True
 
     def __init__(self, *, name: str | None = None) -> None:  # Keras's first argument is another
         super().__init__(name)
 
-    def tally(self, y: Array, a: Array) -> list[Array]:
+    def tally(self, y: Array, a: Array) -> Array:
+        """For each output: the rows, the targets' mean, their squared spread, and the errors'."""
         y = as_matrix(y).astype(np.float64)
         rows, errors = np.full(y.shape[1], len(y)), ((y - as_matrix(a)) ** 2).sum(axis=0)
         # Measured from the first row, large targets don't cancel and constant ones stay constant.
         offsets = y - y[0]
-        return [np.array([rows, y[0] + offsets.mean(axis=0), rows * offsets.var(axis=0), errors])]
+        return np.array([rows, y[0] + offsets.mean(axis=0), rows * offsets.var(axis=0), errors])
 
-    def score(self, total: list[Array]) -> float:
-        rows, means, spreads, errors = np.stack(total, axis=1)
-        mean = means[0] + np.average(means - means[0], axis=0, weights=rows)
-        spread = (spreads + rows * (means - mean) ** 2).sum(axis=0)
-        error = errors.sum(axis=0)
-        # Constant targets have no variance: a perfect fit to them scores 1, and any other 0.
-        unexplained = np.divide(error, spread, out=np.sign(error), where=spread > 0)
-        return float(1 - unexplained.mean())
+    def add(self, total: Array | None, tally: Array) -> Array:
+        if total is None:
+            return tally
+        rows, _, spread, errors = total + tally
+        gap, share = tally[1] - total[1], tally[0] / rows
+        # Two groups together are also spread by the gap between their means.
+        return np.array([rows, total[1] + share * gap, spread + total[0] * share * gap**2, errors])
+
+    def score(self, total: Array) -> float:
+        _, _, spread, errors = total
+        varies = spread > 0
+        return float(1 - np.mean(errors[varies] / spread[varies])) if varies.any() else math.nan

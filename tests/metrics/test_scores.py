@@ -88,6 +88,46 @@ def test_the_score_is_that_of_the_whole_set(metric, y, a, score):
     assert metric.result() == pytest.approx(score, rel=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("metric", "y", "a"),
+    [
+        (metrics.AUC(), [0, 0], [0.9, 0.2]),
+        (metrics.AUC(), [1, 1], [0.9, 0.2]),
+        (metrics.AUC(200), [0, 0], [0.9, 0.2]),
+        (metrics.AUC(curve="PR"), [0, 0], [0.9, 0.2]),
+        (metrics.AUC(class_id=2), [0, 1], SHARES[:2]),
+        (metrics.Recall(), [0, 0], [0.9, 0.2]),
+        (metrics.Precision(), [0, 0], [0.1, 0.2]),
+        (metrics.R2Score(), [3], [4]),
+        (metrics.R2Score(), [3, 3], [3, 3]),
+        (metrics.R2Score(), [0.1] * 3, [0.1, 0.1, 0.2]),  # their mean rounds to another number
+    ],
+)
+def test_a_score_that_is_undefined_is_nan(metric, y, a):
+    assert np.isnan(metric(y, a))
+    assert np.isnan(metric(y, a))  # and with a second batch
+
+
+@pytest.mark.parametrize(
+    ("y", "guesses", "score"),
+    [
+        ([1, 2, 3, 4], [0, 2, 3, 4], 0.75),
+        ([[1], [2], [3], [4]], [1.0, 2.0, 3.0, 0.0], 0.75),
+        ([0, 1, 2, 2], [0, 1, 1, 0], 0.5),
+        ([1, 2], [1, 1], 0.5),
+        ([-1, 1], [-1, -1], 0.5),
+        ([True, False], [True, True], 0.5),
+        ([1.5, 2.5], [2.5, 2.5], 0.5),
+        (["ant", "bee", "cat", "cat"], ["ant", "bee", "cat", "dog"], 0.75),
+        ([[1, 2], [3, 4]], [[1, 2], [3, 0]], 0.75),
+        (["no", "yes"], [0.0, 1.0], 1),  # a perceptron's outputs, and not labels
+        ([-1, 1], [0.0, 1.0], 1),
+    ],
+)
+def test_accuracy_on_its_own_compares_labels(y, guesses, score):
+    assert metrics.Accuracy()(y, guesses) == score
+
+
 def test_the_area_under_precision_and_recall_is_near_average_precision():
     area = metrics.AUC(10_000, "PR")(TAGS[:, 0], TAG_CHANCES[:, 0])
     exact = theirs.average_precision_score(TAGS[:, 0], TAG_CHANCES[:, 0])
@@ -98,13 +138,11 @@ def test_the_area_under_precision_and_recall_is_near_average_precision():
     ("metric", "y", "a", "score"),
     [
         (metrics.Precision(), [0, 1], [0.1, 0.2], 0),  # nothing was called positive
-        (metrics.Recall(), [0, 0], [0.9, 0.2], 0),
+        (metrics.Precision(), [0, 0], [0.9, 0.2], 0),
         (metrics.AUC(), [0, 1], [0, 1], 1),
         (metrics.AUC(), [0, 1, 1], [0.3] * 3, 0.5),
         (metrics.TopKCategoricalAccuracy(2), range(4), np.full((4, 4), 0.25), 0.5),
-        (metrics.R2Score(), [3, 3], [3, 3], 1),
-        (metrics.R2Score(), [3, 3], [3, 4], 0),
-        (metrics.R2Score(), [0.1] * 3, [0.1, 0.1, 0.2], 0),  # their mean rounds to another number
+        (metrics.R2Score(), [[3, 0], [3, 2]], [[9, 0], [3, 1]], 0.5),  # of the output that varies
     ],
 )
 def test_ties_and_empty_counts(metric, y, a, score):
@@ -143,6 +181,11 @@ def test_a_model_that_outputs_logits_is_scored_on_their_probabilities():
         (lambda: metrics.AUC(curve="pr"), "curve"),
         (lambda: metrics.Precision()([0, 1], np.eye(2)), "class_id=1"),
         (lambda: metrics.Precision(class_id=7)(LABELS, SHARES), "7 outputs"),
+        (lambda: metrics.AUC()(LABELS, SHARES), "class_id"),
+        (lambda: metrics.AUC(200, "PR")(np.eye(7)[LABELS], SHARES), "class_id"),
+        (lambda: metrics.TopKCategoricalAccuracy(7)(LABELS, SHARES), "1 for any model"),
+        (lambda: metrics.Accuracy()(["a", "b"], ["a", None]), "y_pred has a missing"),
+        (lambda: metrics.Accuracy()([0, 1], [-2.5, 1.5]), "probabilities"),
         (lambda: metrics.categorical_accuracy([0, 1], [1, 0]), "a score for each class"),
     ],
 )

@@ -64,8 +64,9 @@ METRICS = [
     ("TrueNegatives", TAGS, CHANCES, {}),
     ("FalsePositives", TAGS, CHANCES, {}),
     ("FalseNegatives", TAGS, CHANCES, {}),
-    ("AUC", TAGS, CHANCES, {}),
-    ("AUC", TAGS, CHANCES, {"curve": "PR"}),
+    ("AUC", TAGS, CHANCES, {"num_thresholds": 200}),
+    ("AUC", TAGS, CHANCES, {"num_thresholds": 200, "multi_label": True}),
+    ("AUC", TAGS, CHANCES, {"curve": "PR", "num_thresholds": 200}),
     ("AUC", TAGS, CHANCES, {"curve": "PR", "num_thresholds": 5}),
     ("MeanSquaredError", TAGS, Z, {}),
     ("RootMeanSquaredError", TAGS, Z, {}),
@@ -136,5 +137,6 @@ def test_arguments_mean_what_they_do_in_keras(path):
     )
     for our, their in zip(ours[1:], theirs[1:]):
         assert our.name == their.name
-        if their.default not in (their.empty, None) and our.name != "name":
+        exact = our.name == "num_thresholds"  # we use every threshold unless told otherwise
+        if their.default not in (their.empty, None) and our.name != "name" and not exact:
             assert spelling(our.default) == spelling(their.default), our.name

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from parts import built_in
 from twins import assert_same_training, twins
 
-from potatolemon import layers
-from potatolemon.training.step import Step
+from potatolemon import layers, parallel
 
 ACTIVATIONS = st.sampled_from([None, "relu", "tanh", "sigmoid", "elu", "selu", "gelu", "silu"])
 STACKS = int(os.environ.get("POTATOLEMON_STACKS", "12"))  # Keras takes a second to compile each
@@ -144,13 +143,14 @@ def test_random_stacks(stack):
 
 @pytest.mark.parametrize("middle", [[], [("BatchNormalization", {})]], ids=["plain", "normalized"])
 def test_a_convnet_whose_batch_is_cut_into_uneven_pieces(middle, monkeypatch):
-    pieces, backpropagate = [], Step.backpropagate
+    pieces, cut = [], parallel.cut
 
-    def spy(self, x, *others):
-        pieces.append(len(x))
-        return backpropagate(self, x, *others)
+    def spy(size, count):
+        slices = cut(size, count)
+        pieces.extend(rows.stop - rows.start for rows in slices if size == 75)
+        return slices
 
-    monkeypatch.setattr(Step, "backpropagate", spy)
+    monkeypatch.setattr(parallel, "cut", spy)
     recipe = [
         ("Conv2D", {"filters": 16, "kernel_size": 3, "activation": "tanh"}),
         *middle,

@@ -101,7 +101,7 @@ def test_class_weights_a_short_batch_a_split_and_evaluate():
 
 def test_binary_metrics_ignore_sample_weights():
     def settings(lib):
-        metrics = ["acc", "mae", lib.metrics.Precision(name="p"), lib.metrics.AUC(name="auc")]
+        metrics = ["acc", "mae", lib.metrics.Precision(name="p"), lib.metrics.AUC(200, name="auc")]
         return {"optimizer": "adam", "loss": "binary_crossentropy", "metrics": metrics}
 
     compare(settings, TAGS[:, :1], "sigmoid", units=1, sample_weight=WEIGHTS, validation_split=0.5)

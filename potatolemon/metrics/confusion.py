@@ -1,0 +1,142 @@
+"""Metrics that count right and wrong yeses and noes, and so must know which class is the yes."""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from potatolemon.arguments import number, whole
+from potatolemon.arrays import Array
+from potatolemon.data import labels
+from potatolemon.data.targets import Task
+from potatolemon.metrics.base import Metric
+
+
+class _YesOrNo(Metric):
+    """Takes each output, or only the one at `class_id`, as the probability of a yes."""
+
+    targets, higher_is_better, takes_probabilities = "binary", True, True
+    symmetric = False  # True if two classes can swap places without changing a model's score
+
+    def __init__(self, class_id: int | None, name: str | None) -> None:
+        super().__init__(name)
+        self.class_id = None if class_id is None else whole("class_id", class_id, 0)
+
+    def for_task(self, task: Task, outputs: int) -> Metric:
+        if self.class_id is None and task.kind == "categorical":
+            self.require_fit_for_softmax(outputs)
+        if (self.class_id or 0) >= outputs:
+            raise ValueError(f"class_id={self.class_id}, but the model has {outputs} outputs.")
+        if not (self.symmetric and outputs <= 2):
+            order = "negative, positive" if outputs <= 2 else "the label of output 0, of 1, ..."
+            advice = f"Set model.classes = [{order}] before the model is first trained."
+            self._require_known_positive(task, outputs, advice)
+        return super().for_task(task, outputs)
+
+    def require_fit_for_softmax(self, outputs: int) -> None:
+        """Raise if the score of all these outputs together would mislead."""
+        if outputs == 2:
+            raise ValueError(
+                f"Over two softmax outputs, {self.label!r} would count both classes as positive. "
+                f"Name the positive one: metrics.{type(self).__name__}(class_id=1)."
+            )
+
+    def read(self, y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Array, Array]:
+        y, a = super().read(y_true, y_pred)
+        advice = (
+            "Pass y_true == positive_label as y_true, with that label's probability as y_pred, "
+            "and no class_id."
+        )
+        self._require_known_positive(self.task_so_far, a.shape[-1], advice)
+        return y, a
+
+    def _require_known_positive(self, task: Task, outputs: int, advice: str) -> None:
+        if task.classes is None or task.ordered_by_user or (outputs > 1 and self.class_id is None):
+            return
+        classes = task.classes.tolist()
+        if classes in (list(range(len(classes))), [-1, 1]):  # False and True equal 0 and 1
+            return
+        if classes != sorted(classes) or task.columns == list(map(str, classes)):  # not our sorting
+            return
+        if outputs > 2 and isinstance(classes[0], str):  # class_id can only mean a position
+            return
+        raise ValueError(
+            f"The metric {self.label!r} needs to know which class is positive, but the labels "
+            f"{labels.show(task.classes)} do not say, and their sorted order is only a guess. "
+            f"{advice}"
+        )
+
+    def chosen(self, y: Array, a: Array) -> tuple[Array, Array]:
+        """Return which targets are positive, and the outputs, for the classes that count."""
+        if self.class_id is not None:
+            y, a = y[..., self.class_id, None], a[..., self.class_id, None]
+        return y > 0.5, a
+
+
+def count_between(cuts: Array, positive: Array, a: Array) -> Array:
+    """Count negatives and positives (rows) by how many cuts their output is above (columns)."""
+    cells = np.searchsorted(cuts.astype(a.dtype), a.ravel()) + (len(cuts) + 1) * positive.ravel()
+    return np.bincount(cells, minlength=2 * len(cuts) + 2).reshape(2, -1)
+
+
+class _Confusion(_YesOrNo):
+    """A score of the four counts at one threshold. Those of several outputs are added up."""
+
+    def __init__(
+        self, thresholds: float = 0.5, *, class_id: int | None = None, name: str | None = None
+    ) -> None:
+        super().__init__(class_id, name)
+        self.thresholds = number("thresholds", thresholds, 0, 1)
+
+    def tally(self, y: Array, a: Array) -> Array:
+        return count_between(np.array([self.thresholds]), *self.chosen(y, a))
+
+    def score(self, total: Array) -> float:
+        (tn, fp), (fn, tp) = total.tolist()
+        return float(self.from_counts(tp, fp, fn, tn))
+
+    @abstractmethod
+    def from_counts(self, tp: int, fp: int, fn: int, tn: int) -> float:
+        """Score true and false positives, and false and true negatives."""
+
+
+class Precision(_Confusion):
+    """Of the examples called positive, the share that are.
+
+    Calling none scores 0 if there were some to find, and NaN if there were none.
+    """
+
+    def from_counts(self, tp: int, fp: int, fn: int, tn: int) -> float:
+        return tp / max(tp + fp, 1) if tp + fp + fn else math.nan
+
+
+class Recall(_Confusion):
+    """Of the positive examples, the share that were found. With none to find, it is NaN."""
+
+    def from_counts(self, tp: int, fp: int, fn: int, tn: int) -> float:
+        return tp / (tp + fn) if tp + fn else math.nan
+
+
+class TruePositives(_Confusion):
+    def from_counts(self, tp: int, fp: int, fn: int, tn: int) -> float:
+        return tp
+
+
+class TrueNegatives(_Confusion):
+    def from_counts(self, tp: int, fp: int, fn: int, tn: int) -> float:
+        return tn
+
+
+class FalsePositives(_Confusion):
+    higher_is_better = False
+
+    def from_counts(self, tp: int, fp: int, fn: int, tn: int) -> float:
+        return fp
+
+
+class FalseNegatives(_Confusion):
+    higher_is_better = False
+
+    def from_counts(self, tp: int, fp: int, fn: int, tn: int) -> float:
+        return fn
