@@ -24,7 +24,8 @@ _ZERO_BYTES = memoryview(bytes(1 << 22))  # never written, so it takes up no rea
 
 def as_float(values: Any) -> Array:
     """Keep a float dtype and widen any other, so that unsigned integers cannot wrap."""
-    array = np.asarray(values)
+    # An array that is being recorded has no values to convert, and goes through as it is.
+    array: Array = values if hasattr(type(values), "is_stand_in") else np.asarray(values)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"Expected real numbers; received values of dtype {array.dtype}.")
     return array if array.dtype.kind == "f" else array.astype(np.float64)

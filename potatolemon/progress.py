@@ -46,7 +46,7 @@ def above(bar: Any) -> Iterator[None]:
     """Keep what is printed in this block clear of a live bar."""
     output = _AboveBar(bar)
     try:
-        with contextlib.redirect_stdout(output):  # type: ignore[type-var]
+        with contextlib.redirect_stdout(output):
             yield
     finally:
         if output.unfinished:

@@ -140,6 +140,36 @@ def test_every_built_in_activation_out_to_the_extremes(path, name, dtype):
     )
 
 
+TAILS = {
+    **{name: name for name in ACTIVATIONS},
+    "log1p": lambda z: np.log1p(np.abs(z)),
+    "expm1": np.expm1,
+    "logaddexp": lambda z: np.logaddexp(z, 0),
+}
+
+
+@pytest.mark.parametrize("name", TAILS)
+@pytest.mark.parametrize(("dtype", "rtol"), [("float32", 2e-5), ("float64", 1e-12)])
+def test_small_outputs_keep_their_digits(path, name, dtype, rtol):
+    sizes = np.r_[np.geomspace(1e-30, 1, 91), np.arange(1, 81), 17.3]
+    z = np.r_[-sizes, sizes].astype(dtype).reshape(-1, 4)
+    model = Model([Input((4,)), layers.Activation(TAILS[name])], dtype=dtype)
+    (theirs,) = served(model, path).run(["output"], {"input": z})
+    np.testing.assert_allclose(theirs, model.predict(z), rtol=rtol, atol=np.finfo(dtype).tiny)
+
+
+def test_softplus_far_below_zero(path):
+    session = served(Model([Input((1,)), layers.Activation("softplus")]), path)
+    (a,) = session.run(["output"], {"input": np.float32([[-17]])})
+    assert a[0, 0] == pytest.approx(4.139938e-8, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", [*sorted(set(ACTIVATIONS) - {"softmax"}), "logistic"])
+def test_a_users_activation_may_call_ours(path, name):
+    gated = layers.Activation(lambda z: z * getattr(activations, name)(z))
+    assert_agrees(Model([Input((3,)), gated]), path, np.linspace(-4, 4, 33).reshape(-1, 3))
+
+
 ANYWHERE = "arcsinh cbrt ceil cos cosh exp2 expm1 fabs floor isnan rint sin sinh square trunc"
 BETWEEN_0_AND_1 = "arccos arcsin arctanh log10 log1p log2 positive reciprocal tan"
 OWN = {

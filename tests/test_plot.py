@@ -195,6 +195,31 @@ def test_error_surface_carries_the_path(loss, projection):
         plot.error_surface(*TWO_POINTS, path, loss="mae")
 
 
+@pytest.mark.parametrize("loss", ["binary_crossentropy", "mse"])
+@pytest.mark.parametrize("case", ["plain", "outliers", "rare class", "soft targets"])
+def test_the_error_surface_of_many_rows_is_that_of_them_all(loss, case, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.standard_cauchy(100_000) if case == "outliers" else rng.normal(size=100_000)
+    chance = 0.5 + 0.5 * np.tanh(x + rng.normal(size=len(x)) - 6 * (case == "rare class"))
+    y = chance if case == "soft targets" else rng.random(len(x)) < chance
+    ax, drawn = plt.figure().add_subplot(), []
+    contourf = ax.contourf
+    monkeypatch.setattr(ax, "contourf", lambda *a, **k: drawn.extend(a) or contourf(*a, **k))
+    plot.error_surface(x, y, SigmoidNeuron().fit(x, y, loss, epochs=5), loss=loss, ax=ax)
+    w, b, surface, _ = drawn
+    for i, j in [(0, 0), (0, 120), (120, 0), (120, 120), (60, 60), (40, 90)]:
+        true = SigmoidNeuron([w[j]], b[i]).fit(x, y, loss, epochs=0).loss[0]
+        assert surface[i, j] == pytest.approx(true, rel=2e-3)
+
+
+def test_a_crowd_is_thinned_but_keeps_its_outliers():
+    x = np.r_[np.random.default_rng(0).normal(size=(100_000, 2)), [[9, -8]]]
+    ax = plot.decision_boundary(Perceptron([1, 0]), x, x[:, 0] > 0)
+    dots = ax.collections[1].get_offsets().tolist()
+    assert len(dots) < 10_000
+    assert [9, -8] in dots
+
+
 def test_gradient_sizes_are_those_of_a_step_of_descent():
     model = Model([Input((2,)), Dense(4, "tanh"), Dense(3, "softmax")], seed=0, dtype="float64")
     model.compile("sgd", "sparse_categorical_crossentropy")

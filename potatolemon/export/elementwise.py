@@ -42,21 +42,39 @@ _LOGIC = {"invert": "Not", "logical_not": "Not"} | {
     for family in ("logical", "bitwise")
     for name in ("and", "or", "xor")
 }
+
+
+def _log1p(op: Callable[..., str], a: str) -> str:
+    """ln u for u = 1 + a, times a / (u − 1), which undoes the rounding of u."""
+    u = op("Add", a, 1)
+    mended = op("Mul", op("Log", u), op("Div", a, op("Sub", u, 1)))
+    return op("Where", op("Or", op("Equal", u, 1), op("Equal", u, math.inf)), a, mended)
+
+
+def _expm1(op: Callable[..., str], a: str) -> str:
+    """u − 1 for u = eᵃ. Near 0 that cancels, and a factor of a / ln u undoes the rounding of u."""
+    u = op("Exp", a)
+    plain = op("Sub", u, 1)
+    mended = op("Where", op("Equal", u, 1), a, op("Mul", plain, op("Div", a, op("Log", u))))
+    return op("Where", op("Less", op("Abs", a), 1), mended, plain)
+
+
+def _logaddexp(op: Callable[..., str], a: str, b: str) -> str:
+    gap = op("Where", op("Equal", a, b), 0, op("Abs", op("Sub", a, b)))  # ∞ − ∞ would be NaN
+    return op("Add", op("Max", a, b), _log1p(op, op("Exp", op("Neg", gap))))
+
+
 # What ONNX lacks, in terms of what it has. `op` is `Graph.add`.
 _SPELT_OUT: dict[str, Callable[..., str]] = {
     "cbrt": lambda op, a: op("Mul", op("Sign", a), op("Pow", op("Abs", a), 1 / 3)),
     "exp2": lambda op, a: op("Pow", 2, a),
-    "expm1": lambda op, a: op("Sub", op("Exp", a), 1),
+    "expm1": _expm1,
     "heaviside": lambda op, a, b: op("Where", op("Equal", a, 0), b, op("Max", op("Sign", a), 0)),
     "hypot": lambda op, a, b: op("Sqrt", op("Add", op("Mul", a, a), op("Mul", b, b))),
     "log10": lambda op, a: op("Div", op("Log", a), math.log(10)),
-    "log1p": lambda op, a: op("Log", op("Add", a, 1)),
+    "log1p": _log1p,
     "log2": lambda op, a: op("Div", op("Log", a), math.log(2)),
-    "logaddexp": lambda op, a, b: op(
-        "Add",
-        op("Max", a, b),
-        op("Log", op("Add", op("Exp", op("Neg", op("Abs", op("Sub", a, b)))), 1)),
-    ),
+    "logaddexp": _logaddexp,
     "not_equal": lambda op, a, b: op("Not", op("Equal", a, b)),
     "square": lambda op, a: op("Mul", a, a),
     "trunc": lambda op, a: op("Mul", op("Sign", a), op("Floor", op("Abs", a))),

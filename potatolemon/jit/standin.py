@@ -23,6 +23,7 @@ POWERS: dict[float, Any] = {0.5: np.sqrt, 2: lambda a: a * a, 3: lambda a: a * a
 class StandIn(NDArrayOperatorsMixin):
     """An array with a shape, a dtype and a place in memory, but no values yet."""
 
+    is_stand_in = True  # tells code that converts its argument to an array to leave this one be
     scalar = False  # like a NumPy scalar, it never changes: `a += 1` makes a new one
     weak = False  # like a Python float, it takes the precision of the array that it meets
 

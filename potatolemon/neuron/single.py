@@ -13,14 +13,13 @@ from potatolemon import losses, metrics
 from potatolemon.activations import sigmoid, step
 from potatolemon.arguments import number, strict, whole
 from potatolemon.arrays import Array, all_finite
+from potatolemon.data.containers import as_array, column_names, is_named_row
 from potatolemon.data.features import conform
 from potatolemon.data.reader import Reader, Schema
-from potatolemon.data.table import Table, as_array, column_names
+from potatolemon.data.table import Table
 from potatolemon.data.targets import decide
+from potatolemon.neuron.rule import PerceptronRule
 from potatolemon.neuron.weighted import weight_gradients, weighted_sum
-
-# From targets and weighted sums to each example's loss, and the `dz` of the batch.
-Blame = Callable[[Array, Array], tuple[Array, Array]]
 
 
 def _is_one_example(x: Any, inputs: float) -> bool:
@@ -95,8 +94,7 @@ class _LearningNeuron(ABC):
         if self.weights is None:
             raise ValueError("This neuron has no weights yet. Pass weights=, or call fit.")
         w, columns = np.reshape(self.weights, (-1, 1)), self.schema.columns
-        # A row cut from a frame has names, which reading it by position would ignore.
-        one = _is_one_example(x, len(w)) and not (columns and hasattr(x, "keys"))
+        one = is_named_row(x, columns) or _is_one_example(x, len(w))
         table = conform(Table([x] if one else x, "x", np.float64, columns), (len(w),))
         z = [weighted_sum(block, w, np.array([self.bias])) for block in table.blocks()]
         a = self.activate(np.concatenate(z)[:, 0])
@@ -119,30 +117,35 @@ class _LearningNeuron(ABC):
         return examples.x.take(slice(None)), examples.y.take(slice(None)), reader.schema
 
     @np.errstate(all="ignore")
-    def _descend(
-        self, x: Array, y: Array, blame: Blame, rate: float, epochs: int, batch: int, enough: float
+    def _train(
+        self,
+        x: Array,
+        losses_at: Callable[[Array], Array],
+        one_epoch: Callable[[Array], None],
+        epochs: int,
+        enough: float,
     ) -> Path:
-        rate, batch = number("learning_rate", rate, 0), whole("batch_size", batch)
+        """`losses_at` scores the weighted sums. `one_epoch` changes the weights, bias last."""
         start = np.zeros(x.shape[1]) if self.weights is None else self.weights
-        w, b = np.array(start, np.float64).reshape(-1, 1), np.array([self.bias], np.float64)
-        dw, db = np.empty_like(w), np.empty_like(b)
+        weights = np.append(start, self.bias).astype(np.float64)
+        w, b = _as_column_and_bias(weights)
         visited = []
         for epoch in range(whole("epochs", epochs, 0) + 1):
-            loss = blame(y, weighted_sum(x, w, b))[0].mean()
+            loss = losses_at(weighted_sum(x, w, b)).mean()
             if not (all_finite(w) and all_finite(loss)):
                 raise ValueError(f"Training diverged in epoch {epoch}. Lower the learning rate.")
             visited.append((w.flatten(), b[0], loss))
             if loss == 0 or loss < enough or epoch == epochs:
                 break
-            for i in range(0, len(x), batch):
-                dz = blame(y[i : i + batch], weighted_sum(x[i : i + batch], w, b))[1]
-                weight_gradients(x[i : i + batch], dz, dw, db)
-                w -= rate * dw
-                b -= rate * db
+            one_epoch(weights)
         self.weights, self.bias = w[:, 0], float(b[0])
-        weights, biases, history = map(np.array, zip(*visited))
+        trail, biases, history = map(np.array, zip(*visited))
         stopped_by: Any = "zero loss" if loss == 0 else "tolerance" if loss < enough else "epochs"
-        return Path(weights, biases, history, stopped_by)
+        return Path(trail, biases, history, stopped_by)
+
+
+def _as_column_and_bias(weights: Array) -> tuple[Array, Array]:
+    return weights[:-1, None], weights[-1:]  # views, which change with `weights`
 
 
 def _one_output(example: tuple[int, ...]) -> tuple[int]:
@@ -170,15 +173,11 @@ class Perceptron(_LearningNeuron):
 
         The path's loss is the share of wrong rows.
         """
-
-        def blame(y: Array, z: Array) -> tuple[Array, Array]:
-            error = step.forward(z) - y
-            return np.abs(error), error
-
         x, y, schema = self._read(x, y, fit=True)
-        if (y % 1).any():
+        if ((y != 0) & (y != 1)).any():
             raise ValueError("A perceptron needs two classes, but y holds probabilities.")
-        path = self._descend(x, y, blame, learning_rate, epochs, batch=1, enough=0)
+        rule = PerceptronRule(x, y, number("learning_rate", learning_rate, 0))
+        path = self._train(x, lambda z: np.abs(step.forward(z) - y), rule.one_epoch, epochs, 0)
         self.schema = schema
         if path.stopped_by == "epochs":
             warnings.warn(
@@ -216,6 +215,7 @@ class SigmoidNeuron(_LearningNeuron):
             raise ValueError("One neuron answers yes or no. Use 'binary_crossentropy' or 'mse'.")
 
         def blame(y: Array, z: Array) -> tuple[Array, Array]:
+            """Return each example's loss, and the `dz` of the batch."""
             if isinstance(loss, losses.BinaryCrossentropy):
                 return loss.over_batch(y, z, None, len(y))  # σ(z) − y: the perceptron's rule, soft
             a = sigmoid.forward(z)
@@ -223,10 +223,18 @@ class SigmoidNeuron(_LearningNeuron):
             return values, sigmoid.backward(z, a, da)
 
         x, y, schema = self._read(x, y, fit=True)
-        batch = len(x) if batch_size is None else batch_size
-        path = self._descend(
-            x, y, blame, learning_rate, epochs, batch, number("tolerance", tolerance, 0)
-        )
+        rate, enough = number("learning_rate", learning_rate, 0), number("tolerance", tolerance, 0)
+        batch = len(x) if batch_size is None else whole("batch_size", batch_size)
+
+        def one_epoch(weights: Array) -> None:
+            gradient = np.empty_like(weights)
+            (w, b), (dw, db) = _as_column_and_bias(weights), _as_column_and_bias(gradient)
+            for i in range(0, len(x), batch):
+                dz = blame(y[i : i + batch], weighted_sum(x[i : i + batch], w, b))[1]
+                weight_gradients(x[i : i + batch], dz, dw, db)
+                weights -= rate * gradient
+
+        path = self._train(x, lambda z: blame(y, z)[0], one_epoch, epochs, enough)
         self.schema = schema
         return path
 

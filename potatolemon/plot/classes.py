@@ -21,6 +21,7 @@ Classifier = Model | Perceptron | SigmoidNeuron
 _MARKERS = "os^DvPX<>"  # so that classes differ by more than colour
 _DASHES = ("-", "--", ":", "-.")
 _GRID = 240  # points along each side of the plane
+_CROWD = 5000  # more dots than this are slow to draw, and an animation draws them in every frame
 
 
 class _Labelled:
@@ -85,12 +86,21 @@ class _Plane:
             leads = (self.grid @ np.asarray(model.weights).ravel() + model.bias)[:, None] * [-1, 1]
         return scores.reshape(_GRID, _GRID, -1), leads.reshape(_GRID, _GRID, -1)
 
+    def _visible(self, points: Array) -> Array:
+        """Of a crowd, keep one point in each cell of the grid, where its dot covers the others."""
+        if len(points) <= _CROWD:
+            return points
+        cells = _GRID * self.across.searchsorted(points[:, 0]) + self.up.searchsorted(points[:, 1])
+        kept: Array = points[np.unique(cells, return_index=True)[1]]
+        return kept
+
     def draw_points(self, ax: Axes) -> None:
         entries = []
         for k, name in enumerate(self.data.names):
+            across, up = self._visible(self.points[self.data.ids == k]).T
             dots = ax.scatter(
-                self.points[self.data.ids == k, 0],
-                self.points[self.data.ids == k, 1],
+                across,
+                up,
                 s=np.clip(7000 / len(self.points), 12, 70),
                 color=style.colour(k),
                 marker=_MARKERS[k % len(_MARKERS)],

@@ -17,6 +17,8 @@ from potatolemon.neuron import Path, weighted_sum
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
 
+_MOST_ROWS = 2000  # that are scored at every point of an error surface
+
 
 @strict
 def activation(
@@ -127,10 +129,11 @@ def error_surface(
     inputs, targets = examples.x.take(slice(None)), examples.y.take(slice(None))
 
     @np.errstate(over="ignore", under="ignore")
-    def mean_loss(w: Array, b: Array) -> Array:
-        z = weighted_sum(inputs, w[None], b)[..., None]  # one neuron for each pair of w and b
+    def mean_loss(w: Array, b: Array, x: Array, y: Array, counts: Array | None = None) -> Array:
+        z = weighted_sum(x, w[None], b)[..., None]  # one neuron for each pair of w and b
         output = z if isinstance(loss, losses.BinaryCrossentropy) else activations.sigmoid(z)
-        mean: Array = loss.forward(np.broadcast_to(targets[:, None], z.shape), output)[0].mean(0)
+        each = loss.forward(np.broadcast_to(y[:, None], z.shape), output)[0]
+        mean: Array = np.average(each, axis=0, weights=counts)
         return mean
 
     if path is None:
@@ -138,14 +141,15 @@ def error_surface(
     else:
         ends = [0, -1]
         if path.weights.shape[1] != 1 or not np.allclose(
-            mean_loss(path.weights[ends, 0], path.bias[ends]), path.loss[ends]
+            mean_loss(path.weights[ends, 0], path.bias[ends], inputs, targets), path.loss[ends]
         ):
             raise ValueError(
                 "This path does not lie on this surface. Pass the x, y and loss= that "
                 "SigmoidNeuron.fit was given."
             )
         w, b = _around(path.weights), _around(path.bias)
-    surface = np.array([mean_loss(w, np.full_like(w, bias)) for bias in b])
+    groups = _merge_alike(inputs, targets)
+    surface = np.array([mean_loss(w, np.full_like(w, bias), *groups) for bias in b])
 
     ax = style.axes(ax, (6.0, 4.5))
     solid: Any = ax if ax.name == "3d" else None
@@ -166,6 +170,27 @@ def error_surface(
         ]
         style.add_to_legend(ax, entries)
     return ax
+
+
+def _merge_alike(x: Array, y: Array) -> tuple[Array, Array, Array | None]:
+    """Replace rows that are nearly equal with their mean, and count them, until few are left.
+
+    Unlike a sample, this keeps the pull of every row, outliers and rare classes included.
+    """
+    if len(x) <= _MOST_ROWS:
+        return x, y, None
+    x, y = x[:, 0], y[:, 0]
+    # Cutting by rank is fine where rows are crowded, and cutting by value where they are sparse.
+    rank = np.unique(x, return_inverse=True)[1]
+    place = rank / len(x) + (x - x.min()) / (np.ptp(x) or 1)
+    cuts = _MOST_ROWS
+    while True:
+        cells = np.floor(place * cuts) * (cuts + 1) + np.rint(y * cuts)
+        _, group, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        if len(counts) <= _MOST_ROWS:
+            x, y = (np.bincount(group, values) / counts for values in (x, y))
+            return x[:, None], y[:, None], counts
+        cuts = cuts * 2 // 3
 
 
 def _around(values: Array) -> Array:

@@ -9,7 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from potatolemon import DivergenceError, Input, Model, layers, losses, optimizers, regularizers
+from potatolemon import (
+    DivergenceError,
+    Input,
+    Model,
+    activations,
+    layers,
+    losses,
+    optimizers,
+    regularizers,
+)
 from potatolemon.callbacks import Callback, EarlyStopping, LearningRateScheduler
 from potatolemon.jit import RecordingError
 from potatolemon.models import load_model
@@ -226,3 +235,31 @@ def test_a_saved_model_opens_without_numba(tmp_path):
         "load_model(sys.argv[1]).predict([[1, 2, 3, 4, 5]])"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "model"], check=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sigmoid",
+        "logistic",
+        "step",
+        "linear",
+        "tanh",
+        "relu",
+        "leaky_relu",
+        "elu",
+        "selu",
+        "gelu",
+        "silu",
+        "softplus",
+    ],
+)
+def test_a_users_activation_may_call_ours(name):
+    def trained(jit):
+        hidden = layers.Dense(4, lambda z: z * getattr(activations, name)(z))
+        model = Model([Input((5,)), hidden, layers.Dense(3)], seed=0)
+        model.compile("sgd", "mse", jit_compile=jit)
+        model.fit(X, X[:, :3], 15, epochs=2, verbose=0)
+        return model.predict(X)
+
+    np.testing.assert_allclose(trained(True), trained(False), atol=1e-4)

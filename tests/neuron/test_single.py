@@ -84,6 +84,7 @@ def test_a_row_cut_from_a_frame_is_never_read_by_position():
         (lambda: Perceptron().fit(PAIRS, [0, 0.5, 1, 1]), "two classes"),
         (lambda: SigmoidNeuron().fit(np.ones((4, 2, 2)), AND), "flat examples"),
         (lambda: SigmoidNeuron().fit(PAIRS, AND, "categorical_crossentropy"), "yes or no"),
+        (lambda: Perceptron().fit([1e300, 2], [1, 0], learning_rate=1e300), "diverged"),
         (lambda: SigmoidNeuron().fit([1e300, 2], [0, 1], learning_rate=1e300), "diverged"),
     ],
 )
@@ -120,6 +121,25 @@ def test_the_perceptron_follows_its_rule():
             change = 0.05 * (target - (w @ row + b > 0))
             w, b = w + change * row, b + change
     assert len(path.loss) > 2
+
+
+@pytest.mark.filterwarnings("ignore:The perceptron did not converge")
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize("inputs", [1, 3, 20])
+@pytest.mark.parametrize("grid", [None, 1, 0.1])  # whole numbers tie, and tenths nearly tie
+def test_the_perceptron_matches_the_row_by_row_rule_to_the_bit(noise, inputs, grid):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, inputs))
+    x = x if grid is None else np.rint(x) * grid
+    y = ((x @ rng.normal(size=inputs) > 0) ^ (rng.random(1000) < noise)).astype(int)
+    path = Perceptron().fit(x, y, learning_rate=0.1, epochs=4)
+    w, b = np.zeros(inputs), 0.0
+    for weights, bias in zip(path.weights, path.bias):
+        assert [*weights, bias] == [*w, b]
+        for row, target in zip(x, y):
+            change = 0.1 * (target - (row.dot(w) + b > 0))
+            w, b = w + change * row, b + change
+    assert len(path.loss) > 1
 
 
 @pytest.mark.parametrize("loss", ["binary_crossentropy", "mse"])
