@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -16,7 +16,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks import worker
-from benchmarks.contenders import ALL_PEERS, CONTENDERS
+from benchmarks.contenders import ALL_PEERS, CONTENDERS, ENTRANTS, PINNED
 from benchmarks.workloads import make_data
 
 ROOT = Path(__file__).parents[1]
@@ -24,11 +24,26 @@ ROOT = Path(__file__).parents[1]
 processes = {}
 
 
+@contextmanager
+def one_core():
+    """A process that starts meanwhile inherits the limit, and so do all its threads."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def send(name, function, *arguments):
     """Start a function of `worker` in the contender's process, which is made on first use."""
     if name not in processes:
         processes[name] = ProcessPoolExecutor(1, get_context("spawn"))
-    with patch.dict(os.environ, CONTENDERS[name].environment):
+    entrant = ENTRANTS[name]
+    with (
+        patch.dict(os.environ, entrant.environment),
+        one_core() if entrant.pinned else nullcontext(),
+    ):
         return processes[name].submit(worker.answer, function, *arguments)
 
 
@@ -39,7 +54,11 @@ def ask(name, function, *arguments):
 def ask_all(names, function, *arguments):
     """Call `function(name, *arguments)` in each. The peers go together to save time, and ours
     one by one, because our compile time is reported."""
-    peers = {name: send(name, function, name, *arguments) for name in names if name in ALL_PEERS}
+    peers = {
+        name: send(name, function, name, *arguments)
+        for name in names
+        if name in (*ALL_PEERS, *PINNED)
+    }
     replies = {name: reply.result() for name, reply in peers.items()}
     return {name: replies.get(name) or ask(name, function, name, *arguments) for name in names}
 
@@ -64,6 +83,9 @@ def race(names, rounds, workload, warm_up, timer, *arguments):
     They take turns, so that a slow spell of the machine falls on all of them alike.
     """
     names = [name for name in names if CONTENDERS[name].can_train(workload)]
+    twins = {name: twin for name in names if (twin := f"{name}, pinned") in PINNED}
+    twins = {name: twin for name, twin in twins.items() if PINNED[twin].can_train(workload)}
+    names += twins.values()
     with data_on_disk(workload) as folder:
         notes = ask_all(names, warm_up, workload, folder, *arguments)
     samples = {name: {setting: [] for setting in notes[name]["settings"]} for name in names}
@@ -78,6 +100,10 @@ def race(names, rounds, workload, warm_up, timer, *arguments):
     for name, by_setting in samples.items():
         medians[name], setting = min((median(times), key) for key, times in by_setting.items())
         notes[name]["threads"] = setting[0]
+    for name, twin in twins.items():
+        pinned, _ = medians.pop(twin), notes.pop(twin)
+        if pinned < medians[name]:
+            medians[name], notes[name]["threads"] = pinned, 1
     return medians, notes
 
 

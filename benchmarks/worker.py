@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from benchmarks.contenders import CONTENDERS
+from benchmarks.contenders import ENTRANTS
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 ROUND_SECONDS = 0.2
@@ -51,7 +51,7 @@ def thread_counts():
 def build(name, workload, folder):
     job.workload, job.x, job.y = workload, np.load(folder / "x.npy"), np.load(folder / "y.npy")
     job.started = time.perf_counter()
-    job.runner = CONTENDERS[name].build(workload, job.x, job.y)
+    job.runner = ENTRANTS[name].build(workload, job.x, job.y)
     set_threads(1)  # the peers share the cores until the timing starts
 
 

@@ -25,3 +25,21 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: .ci/run
+
+  platforms:
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    env:
+      ORT_DISABLE_TELEMETRY: "1"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+      - run: python -m pip install ".[test]"
+      - run: python -m pytest

@@ -6,7 +6,8 @@ probabilities as a NumPy array. Two things are optional, and the fastest choice 
 `set_threads(count)`, and `CHUNKS`, the sizes to try as `predict(x, chunk)`.
 """
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 
 
@@ -16,6 +17,7 @@ class Contender:
     options: dict = field(default_factory=dict)
     networks: tuple[str, ...] = ("dense", "conv")
     environment: dict = field(default_factory=dict)
+    pinned: bool = False  # to one core, from the start of its process
 
     def can_train(self, workload):
         return ("conv" if workload.filters else "dense") in self.networks
@@ -41,3 +43,12 @@ CONTENDERS = {
 }
 DEFAULT_PEERS = ("scikit-learn", "pytorch", "keras")
 ALL_PEERS = (*DEFAULT_PEERS, "pytorch-tuned", "keras-tuned", "jax")
+
+# JAX has no setting for its threads, but counts the cores that its process may use. On a small
+# network it is quicker with one, so whoever runs on it races dense networks again, pinned.
+PINNED = {
+    f"{name}, pinned": replace(CONTENDERS[name], pinned=True, networks=("dense",))
+    for name in ("keras", "keras-tuned", "jax")
+    if hasattr(os, "sched_setaffinity")
+}
+ENTRANTS = CONTENDERS | PINNED

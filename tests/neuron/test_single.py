@@ -68,8 +68,8 @@ def test_a_row_cut_from_a_frame_is_never_read_by_position():
     neuron.fit(frame, ["no", "no", "yes", "yes"])
     assert neuron.predict_classes(frame[["b", "a"]]).tolist() == ["no", "no", "yes", "yes"]
     assert neuron.predict_classes([1, 0]) == "yes"
-    with pytest.raises(ValueError, match="batch of one"):
-        neuron.predict(frame[["b", "a"]].iloc[1])
+    for row in frame[["b", "a"]].iloc[1], {"b": 1, "a": 0}:
+        assert neuron.predict_classes(row) == "no"
 
 
 @pytest.mark.parametrize(
