@@ -22,10 +22,10 @@ from potatolemon import (
     utils,
 )
 from potatolemon.activations import Activation, sigmoid
-from potatolemon.arguments import explain_missing_names, hint
 from potatolemon.layers import Input
 from potatolemon.models import Model, Sequential
 from potatolemon.neuron import McCullochPitts, Perceptron, SigmoidNeuron
+from potatolemon.support.arguments import explain_missing_names, hint
 from potatolemon.training.rollback import DivergenceError
 
 __version__ = "0.1.0"

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potatolemon import gradcheck, normal, registry
-from potatolemon.arguments import number
-from potatolemon.arrays import Floats, as_float, positive_part, row_maxima, row_sums
+from potatolemon.support import gradcheck, normal, registry
+from potatolemon.support.arguments import number
+from potatolemon.support.arrays import Floats, as_float, positive_part, row_maxima, row_sums
 
 
 class Activation(registry.Configurable):

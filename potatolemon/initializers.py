@@ -12,9 +12,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from potatolemon import registry
-from potatolemon.arguments import number, whole
-from potatolemon.arrays import Array, Shape, as_float
+from potatolemon.support import registry
+from potatolemon.support.arguments import number, whole
+from potatolemon.support.arrays import Array, Shape, as_float
 
 _TRUNCATED_DEVIATION = 0.8796256610342398  # of a standard normal that is cut off at ±2
 

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potatolemon import activations, registry
+from potatolemon import activations
 from potatolemon.activations import Activation
-from potatolemon.arguments import number
-from potatolemon.arrays import Array, row_sums
 from potatolemon.data.pairs import read_pair
 from potatolemon.data.reader import read_weights
 from potatolemon.data.targets import Kind
+from potatolemon.support import registry
+from potatolemon.support.arguments import number
+from potatolemon.support.arrays import Array, row_sums
 
 
 class Loss(registry.Configurable):

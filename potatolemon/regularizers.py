@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potatolemon import registry
-from potatolemon.arguments import number
-from potatolemon.arrays import Array, as_float
+from potatolemon.support import registry
+from potatolemon.support.arguments import number
+from potatolemon.support.arrays import Array, as_float
 
 
 class Regularizer(registry.Configurable):

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon import activations, gradcheck, losses
-from potatolemon.arrays import Array
-from potatolemon.gradcheck import GradientError
+from potatolemon import activations, losses
 from potatolemon.layers import Layer
 from potatolemon.layers.base import as_shape
 from potatolemon.models import Model
 from potatolemon.optimizers import Optimizer
+from potatolemon.support import gradcheck
+from potatolemon.support.arrays import Array
+from potatolemon.support.gradcheck import GradientError
 from potatolemon.training import verify
 
 __all__ = ["GradientError", "check_activation", "check_layer", "check_loss", "check_model"]

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arguments import strict, whole
-from potatolemon.arrays import Array
 from potatolemon.data import labels
 from potatolemon.data.sources import PyDataset
 from potatolemon.data.table import as_array
 from potatolemon.data.targets import one_hot
+from potatolemon.support.arguments import strict, whole
+from potatolemon.support.arrays import Array
 
 __all__ = ["PyDataset", "Sequence", "set_random_seed", "to_categorical"]
 

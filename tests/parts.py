@@ -2,7 +2,7 @@
 
 import inspect
 
-from potatolemon import registry
+from potatolemon.support import registry
 
 
 def built_in(base):

@@ -18,7 +18,8 @@ from dask.distributed import Client, LocalCluster
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection import GridSearchCV
-from potatolemon import Activation, activations, parallel
+from potatolemon import Activation, activations
+from potatolemon.support import parallel
 from potatolemon.estimators import NetworkClassifier, NetworkRegressor
 
 def bent(z):

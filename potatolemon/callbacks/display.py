@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from potatolemon import progress
 from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.hooks import Hooks
+from potatolemon.support import progress
 
 # The figures come last, where a narrow terminal cuts them. The closing line has them all.
 _BAR = "{percentage:3.0f}%|{bar:10}| {remaining} left {desc}"

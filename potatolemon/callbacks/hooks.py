@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from potatolemon import progress, registry
-from potatolemon.arguments import hint
 from potatolemon.callbacks.base import Callback
 from potatolemon.callbacks.monitors import EarlyStopping, ReduceLROnPlateau
 from potatolemon.callbacks.records import ModelCheckpoint
+from potatolemon.support import progress, registry
+from potatolemon.support.arguments import hint
 
 if TYPE_CHECKING:
     from potatolemon.models import Model

@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection
 from typing import Any, ClassVar
 
-from potatolemon.arguments import choice, hint, number, strict, whole
-from potatolemon.arrays import Array
 from potatolemon.callbacks.base import Callback, Logs
+from potatolemon.support.arguments import choice, hint, number, strict, whole
+from potatolemon.support.arrays import Array
 
 
 class Monitor(Callback):

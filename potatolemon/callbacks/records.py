@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from potatolemon import saving
-from potatolemon.arguments import hint, number, strict
 from potatolemon.callbacks.base import Callback, Logs
 from potatolemon.callbacks.monitors import Monitor
 from potatolemon.saving import files
+from potatolemon.support.arguments import hint, number, strict
 
 
 class ModelCheckpoint(Monitor):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from potatolemon.arguments import number, strict
 from potatolemon.callbacks.base import Callback, Logs
+from potatolemon.support.arguments import number, strict
 
 
 class LearningRateScheduler(Callback):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arrays import Array
+from potatolemon.support.arrays import Array
 
 
 def _is_number_type(kind: type) -> bool:

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arrays import Array
 from potatolemon.data.cells import some, unusable
 from potatolemon.data.order import index_of, require_same_order
+from potatolemon.support.arrays import Array
 
 _SINGLE_VALUES = (numbers.Number, str, bytes, type(None), np.bool_, np.datetime64)
 Names = list[Any] | None

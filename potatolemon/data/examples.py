@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from potatolemon.arrays import Array
 from potatolemon.data.overlap import rows_overlap
 from potatolemon.data.table import BLOCK, Table
 from potatolemon.data.targets import Kind, Targets, class_ids
+from potatolemon.support.arrays import Array
 
 
 class Chunk(NamedTuple):

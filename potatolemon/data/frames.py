@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arrays import Array
 from potatolemon.data.cells import as_numbers, some
 from potatolemon.data.containers import Frame, as_array
+from potatolemon.support.arrays import Array
 
 _FEW_ROWS = 256  # below which asking for a column takes longer than copying it
 # How pandas, polars and Arrow spell the types that they turn into floats with nothing lost.

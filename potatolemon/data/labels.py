@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arrays import Array
 from potatolemon.data.cells import is_missing, is_number
 from potatolemon.data.containers import as_array
+from potatolemon.support.arrays import Array
 
 _CONVERT = "Convert them, for example with astype(str)."
 

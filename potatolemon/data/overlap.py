@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from potatolemon.arrays import Array
 from potatolemon.data.table import Table
+from potatolemon.support.arrays import Array
 
 _RUNS = (9, 65)  # rows in a row: a few will do for real numbers, but tokens and bits need more
 _MOST_COLUMNS = 1 << 13

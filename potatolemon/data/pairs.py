@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arrays import Array
 from potatolemon.data.order import require_same_order
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind, Task, read_targets
+from potatolemon.support.arrays import Array
 
 
 @dataclass

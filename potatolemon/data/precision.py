@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from potatolemon.arrays import Array
+from potatolemon.support.arrays import Array
 
 _FEWEST_STEPS = 32  # between a column's least and greatest value, for rounding to do no harm
 _MOST_MERGED = 2  # so many values may round to a neighbour's by mere chance

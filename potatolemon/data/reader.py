@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from potatolemon.arguments import number
-from potatolemon.arrays import Array, Shape
 from potatolemon.data import features, labels
 from potatolemon.data.containers import column_names, unpacked
 from potatolemon.data.examples import Examples
 from potatolemon.data.order import require_same_order
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind, Targets, Task, class_ids, read_targets
+from potatolemon.support.arguments import number
+from potatolemon.support.arrays import Array, Shape
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from potatolemon.arrays import Array
 from potatolemon.data import labels, sources
 from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.reader import Reader
 from potatolemon.data.table import Table, as_array
+from potatolemon.support.arrays import Array
 
 _USED_UP = (
     "The source is empty, or has been used up. It must give its batches anew for every pass: open "

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from potatolemon.arrays import Array, Shape, all_finite
 from potatolemon.data import precision
 from potatolemon.data.cells import as_numbers, place, unusable
 from potatolemon.data.containers import as_array, column_names, is_named_row, single_row, unpacked
 from potatolemon.data.frames import read_columns
+from potatolemon.support.arrays import Array, Shape, all_finite
 
 __all__ = ["BLOCK", "Rows", "Table", "as_array", "column_names"]
 

@@ -10,12 +10,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from potatolemon.arrays import Array, Shape, row_sums
 from potatolemon.data import labels
 from potatolemon.data.cells import is_number
 from potatolemon.data.containers import as_array, column_names, unpacked
 from potatolemon.data.features import require_all_used
 from potatolemon.data.table import Rows, Table
+from potatolemon.support.arrays import Array, Shape, row_sums
 
 # One class for each row; a yes or a no for each output; any numbers. Each includes the one before.
 Kind = Literal["categorical", "binary", "regression"]

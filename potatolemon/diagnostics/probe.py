@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arrays import Array
 from potatolemon.layers import Context, Layer, chain
 from potatolemon.losses import Crossentropy
 from potatolemon.models import Model
+from potatolemon.support.arrays import Array
 from potatolemon.training import inference
 from potatolemon.training.objective import Objective
 from potatolemon.training.packing import Packed

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from potatolemon import activations
-from potatolemon.arrays import as_matrix
 from potatolemon.diagnostics.probe import Probe, rms
 from potatolemon.diagnostics.report import Finding
 from potatolemon.layers import Embedding, Layer
 from potatolemon.layers.dense import Neurons
 from potatolemon.losses import Crossentropy
+from potatolemon.support.arrays import as_matrix
 
 
 def inputs(probe: Probe) -> Iterator[Finding]:

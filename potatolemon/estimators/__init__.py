@@ -1,6 +1,6 @@
 """Networks as scikit-learn estimators, for pipelines, searches and cross-validation."""
 
-from potatolemon.extras import require
+from potatolemon.support.extras import require
 
 require("sklearn", "sklearn")
 

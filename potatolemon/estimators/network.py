@@ -13,14 +13,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from potatolemon import callbacks, layers, optimizers, regularizers
-from potatolemon.arguments import number, whole
-from potatolemon.arrays import Array
 from potatolemon.data.containers import Frame, column_names
 from potatolemon.data.reader import Schema
 from potatolemon.estimators import reading
 from potatolemon.estimators.portable import Portable
 from potatolemon.models import Model
 from potatolemon.optimizers.schedules import CosineDecay, LearningRateSchedule
+from potatolemon.support.arguments import number, whole
+from potatolemon.support.arrays import Array
 
 
 @dataclass(eq=False, repr=False)  # for its `__init__`, whose signature scikit-learn reads

@@ -13,7 +13,7 @@ from typing import Any, Self
 from joblib import wrap_non_picklable_objects
 from sklearn.base import BaseEstimator
 
-from potatolemon import registry
+from potatolemon.support import registry
 
 _RUN = os.urandom(8)  # with the process id, tells this process from all others
 

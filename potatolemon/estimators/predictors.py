@@ -11,10 +11,10 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from potatolemon import layers
-from potatolemon.arrays import Array
 from potatolemon.data.labels import reject_stray_spaces
 from potatolemon.estimators import reading
 from potatolemon.estimators.network import Network, relative
+from potatolemon.support.arrays import Array
 from potatolemon.utils import to_categorical
 
 

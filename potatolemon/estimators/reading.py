@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d
 
-from potatolemon.arrays import Array
 from potatolemon.data import labels
 from potatolemon.data.containers import as_array, column_names, unpacked
 from potatolemon.data.order import require_same_order
 from potatolemon.data.reader import Reader, Schema, read_weights
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind
+from potatolemon.support.arrays import Array
 
 
 def features(X: Any, estimator: Any) -> Any:

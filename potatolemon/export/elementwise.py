@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arrays import Shape
 from potatolemon.export.graph import Graph
 from potatolemon.jit import RecordingError, formula
+from potatolemon.support.arrays import Shape
 
 _SAME_NAME = "ceil cos cosh equal exp floor greater less log reciprocal sign sin sinh sqrt tan tanh"
 _OPERATORS = {name: name.capitalize() for name in _SAME_NAME.split()} | {

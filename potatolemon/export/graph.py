@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from potatolemon.arrays import Shape
-from potatolemon.extras import require
+from potatolemon.support.arrays import Shape
+from potatolemon.support.extras import require
 
 OPSET = 17  # from 2022, so that runtimes of some age can read the file
 _GIVE_BOOLEANS = {"Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual"}

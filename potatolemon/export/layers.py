@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from potatolemon import layers
-from potatolemon.arrays import Shape
 from potatolemon.export.elementwise import elementwise
 from potatolemon.export.graph import Graph
 from potatolemon.jit import RecordingError
 from potatolemon.layers import Context, Layer
 from potatolemon.layers.windows import Windows
+from potatolemon.support.arrays import Shape
 
 Translation = Callable[[Graph, Any, str, Shape], str]
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from potatolemon import activations, initializers, regularizers
-from potatolemon.arguments import choice, whole
-from potatolemon.arrays import Array, Shape, positive_part
 from potatolemon.layers.base import Backward, Context, Gradients, Layer
+from potatolemon.support.arguments import choice, whole
+from potatolemon.support.arrays import Array, Shape, positive_part
 
 
 class _OnlyActivation(Layer):

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, DTypeLike
 
-from potatolemon import activations, initializers, registry, regularizers
+from potatolemon import activations, initializers, regularizers
 from potatolemon.activations import Activation
-from potatolemon.arguments import whole
-from potatolemon.arrays import Array, Shape
 from potatolemon.data.features import conform
 from potatolemon.data.reader import RankError
 from potatolemon.data.table import Table
 from potatolemon.layers.weights import HasWeights, WeightSpec
+from potatolemon.support import registry
+from potatolemon.support.arguments import whole
+from potatolemon.support.arrays import Array, Shape
 
 
 @dataclass

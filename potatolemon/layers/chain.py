@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from potatolemon import activations
 from potatolemon.activations import Activation
-from potatolemon.arrays import Array
 from potatolemon.layers.base import Backward, Context, Gradients, Layer
 from potatolemon.layers.pooling import MaxPooling1D, MaxPooling2D
+from potatolemon.support.arrays import Array
 
 Stage = tuple[Layer, Activation]
 Tape = list[tuple[Backward, Activation, Array, Array]]  # for each stage: backward, activation, z, a

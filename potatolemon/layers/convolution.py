@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from potatolemon.arguments import whole
-from potatolemon.arrays import Array, Shape
 from potatolemon.layers.base import Backward, Context, Gradients
 from potatolemon.layers.dense import Neurons
 from potatolemon.layers.windows import AXES, Windows, per_axis
 from potatolemon.neuron import input_gradient, weight_gradients, weighted_sum
+from potatolemon.support.arguments import whole
+from potatolemon.support.arrays import Array, Shape
 
 
 class _Convolution(Neurons):

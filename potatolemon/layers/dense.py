@@ -3,11 +3,11 @@
 from typing import Any
 
 from potatolemon import initializers, regularizers
-from potatolemon.arguments import whole
-from potatolemon.arrays import Array, Shape
 from potatolemon.layers.activation import as_activation
 from potatolemon.layers.base import Backward, Context, Gradients, Layer
 from potatolemon.neuron import input_gradient, weight_gradients, weighted_sum
+from potatolemon.support.arguments import whole
+from potatolemon.support.arrays import Array, Shape
 
 
 class Neurons(Layer):

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arguments import number
-from potatolemon.arrays import Array
 from potatolemon.layers.base import Backward, Context, Layer
+from potatolemon.support.arguments import number
+from potatolemon.support.arrays import Array
 
 
 class Dropout(Layer):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from potatolemon import initializers, regularizers
-from potatolemon.arguments import number, whole
-from potatolemon.arrays import Array, Shape
 from potatolemon.layers.base import Backward, Context, Gradients, Layer
+from potatolemon.support.arguments import number, whole
+from potatolemon.support.arrays import Array, Shape
 
 
 class Embedding(Layer):

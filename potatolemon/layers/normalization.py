@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arguments import choice, number
-from potatolemon.arrays import Array, Shape, column_sums, row_sums, spread
 from potatolemon.layers.base import Backward, Context, Gradients, Layer
+from potatolemon.support.arguments import choice, number
+from potatolemon.support.arrays import Array, Shape, column_sums, row_sums, spread
 
 _WARM = 1e9  # as a count of batches: so many that only the momentum matters
 

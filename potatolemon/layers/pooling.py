@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from potatolemon.arrays import Array, Shape
 from potatolemon.layers.base import Backward, Context, Gradients, Layer
 from potatolemon.layers.windows import AXES, Windows, per_axis
+from potatolemon.support.arrays import Array, Shape
 
 
 class _Pooling(Layer):

@@ -8,12 +8,12 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, DTypeLike
 
 from potatolemon import initializers
-from potatolemon.arguments import choice
-from potatolemon.arrays import Array, Shape, as_float
 from potatolemon.data import precision
 from potatolemon.data.features import conform
 from potatolemon.data.table import Table
 from potatolemon.layers.base import Backward, Context, Layer
+from potatolemon.support.arguments import choice
+from potatolemon.support.arrays import Array, Shape, as_float
 
 
 def _constant(name: str, values: ArrayLike) -> Array:

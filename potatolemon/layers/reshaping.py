@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from potatolemon.arguments import whole
-from potatolemon.arrays import Array, Shape
 from potatolemon.layers.base import Backward, Context, Layer
+from potatolemon.support.arguments import whole
+from potatolemon.support.arrays import Array, Shape
 
 
 class Reshape(Layer):

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon import initializers, registry
-from potatolemon.arguments import choice, hint, strict, whole
-from potatolemon.arrays import Shape
+from potatolemon import initializers
 from potatolemon.data.features import shape_fits
 from potatolemon.data.reader import Schema
 from potatolemon.data.targets import Task
@@ -17,6 +15,9 @@ from potatolemon.layers.activation import Activation, Softmax
 from potatolemon.layers.base import Layer, as_shape
 from potatolemon.layers.embedding import Embedding
 from potatolemon.layers.weights import HasWeights
+from potatolemon.support import registry
+from potatolemon.support.arguments import choice, hint, strict, whole
+from potatolemon.support.arrays import Shape
 
 
 class Input:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon.arrays import Array, Shape, all_finite, as_float
 from potatolemon.initializers import Initializer
 from potatolemon.regularizers import Regularizer
+from potatolemon.support.arrays import Array, Shape, all_finite, as_float
 
 if TYPE_CHECKING:
     from potatolemon.layers.base import Layer

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arguments import choice, whole
-from potatolemon.arrays import Array, Shape
+from potatolemon.support.arguments import choice, whole
+from potatolemon.support.arrays import Array, Shape
 
 AXES = {1: "steps, channels", 2: "height, width, channels"}
 

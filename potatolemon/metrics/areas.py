@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from potatolemon.activations import Activation, Softmax
-from potatolemon.arguments import choice, whole
-from potatolemon.arrays import Array, as_matrix
 from potatolemon.metrics.base import joined
 from potatolemon.metrics.confusion import _YesOrNo, count_between
+from potatolemon.support.arguments import choice, whole
+from potatolemon.support.arrays import Array, as_matrix
 
 
 class AUC(_YesOrNo):

@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potatolemon import registry
 from potatolemon.activations import Activation
-from potatolemon.arguments import strict
-from potatolemon.arrays import Array
 from potatolemon.data.pairs import PairReader
 from potatolemon.data.targets import Kind, Task
+from potatolemon.support import registry
+from potatolemon.support.arguments import strict
+from potatolemon.support.arrays import Array
 
 
 class Metric(registry.Configurable):

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potatolemon.arguments import number, whole
-from potatolemon.arrays import Array
 from potatolemon.data import labels
 from potatolemon.data.containers import as_array, column_names
 from potatolemon.data.order import require_same_order
 from potatolemon.data.targets import Task
 from potatolemon.metrics.base import Metric
+from potatolemon.support.arguments import number, whole
+from potatolemon.support.arrays import Array
 
 
 class _ShareRight(Metric):

@@ -6,11 +6,11 @@ from abc import abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potatolemon.arguments import number, whole
-from potatolemon.arrays import Array
 from potatolemon.data import labels
 from potatolemon.data.targets import Task
 from potatolemon.metrics.base import Metric
+from potatolemon.support.arguments import number, whole
+from potatolemon.support.arrays import Array
 
 
 class _YesOrNo(Metric):

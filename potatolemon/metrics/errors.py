@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from potatolemon import losses
-from potatolemon.arrays import Array, as_matrix
 from potatolemon.data.targets import Kind
 from potatolemon.metrics.base import Metric
+from potatolemon.support.arrays import Array, as_matrix
 
 
 class MeanSquaredError(Metric, aliases=("mean_squared_error", "mse")):

@@ -4,11 +4,11 @@ import copy
 from typing import Any
 
 from potatolemon import saving
-from potatolemon.arguments import strict
 from potatolemon.layers import Normalization
 from potatolemon.layers.stack import Stack
 from potatolemon.models.model import Model
 from potatolemon.saving.files import FilePath
+from potatolemon.support.arguments import strict
 
 
 @strict

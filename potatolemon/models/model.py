@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon import losses, optimizers, progress, saving
+from potatolemon import losses, optimizers, saving
 from potatolemon import metrics as metrics_module
-from potatolemon.arguments import choice, hint, number, strict, whole
-from potatolemon.arrays import Array
 from potatolemon.callbacks import History
 from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.hooks import Callbacks, Hooks
@@ -22,6 +20,9 @@ from potatolemon.layers import Context, chain
 from potatolemon.layers.stack import Stack
 from potatolemon.models import predicting, summary
 from potatolemon.saving.files import FilePath
+from potatolemon.support import progress
+from potatolemon.support.arguments import choice, hint, number, strict, whole
+from potatolemon.support.arrays import Array
 from potatolemon.training import epochs as epoch_loop
 from potatolemon.training import evaluation
 from potatolemon.training.objective import Objective

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon import activations, progress
-from potatolemon.arrays import Array, all_finite
+from potatolemon import activations
 from potatolemon.callbacks.hooks import Hooks
 from potatolemon.data import sources
 from potatolemon.data.features import conform
@@ -17,6 +16,8 @@ from potatolemon.data.targets import Kind, decide
 from potatolemon.layers import chain
 from potatolemon.layers.stack import Stack
 from potatolemon.losses import Crossentropy, Loss
+from potatolemon.support import progress
+from potatolemon.support.arrays import Array, all_finite
 from potatolemon.training import inference
 from potatolemon.training.objective import last_activation
 

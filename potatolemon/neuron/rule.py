@@ -6,7 +6,7 @@ a block at a time, and the block is judged again after each correction.
 
 import numpy as np
 
-from potatolemon.arrays import Array
+from potatolemon.support.arrays import Array
 
 _BLOCK = 48  # more rows save calls where mistakes are rare, and waste sums where they are common
 

@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike
 
 from potatolemon import losses, metrics
 from potatolemon.activations import sigmoid, step
-from potatolemon.arguments import number, strict, whole
-from potatolemon.arrays import Array, all_finite
 from potatolemon.data.containers import as_array, column_names, is_named_row
 from potatolemon.data.features import conform
 from potatolemon.data.reader import Reader, Schema
@@ -20,6 +18,8 @@ from potatolemon.data.table import Table
 from potatolemon.data.targets import decide
 from potatolemon.neuron.rule import PerceptronRule
 from potatolemon.neuron.weighted import weight_gradients, weighted_sum
+from potatolemon.support.arguments import number, strict, whole
+from potatolemon.support.arrays import Array, all_finite
 
 
 def _is_one_example(x: Any, inputs: float) -> bool:

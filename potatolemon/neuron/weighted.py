@@ -1,6 +1,6 @@
 """The weighted sum and its gradients: the arithmetic of one neuron, or of many side by side."""
 
-from potatolemon.arrays import Array, column_sums, product, spread, transposed_product
+from potatolemon.support.arrays import Array, column_sums, product, spread, transposed_product
 
 
 def weighted_sum(x: Array, w: Array, b: Array | None) -> Array:

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from potatolemon import registry
-from potatolemon.arguments import number
-from potatolemon.arrays import Array, aligned_zeros
 from potatolemon.optimizers.schedules import LearningRateSchedule
+from potatolemon.support import registry
+from potatolemon.support.arguments import number
+from potatolemon.support.arrays import Array, aligned_zeros
 
 Rate = float | LearningRateSchedule
 State = dict[str, Array]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arguments import number
-from potatolemon.arrays import Array
 from potatolemon.optimizers.base import Optimizer, Rate, State
+from potatolemon.support.arguments import number
+from potatolemon.support.arrays import Array
 
 
 class SGD(Optimizer):

@@ -3,8 +3,8 @@
 import math
 from abc import abstractmethod
 
-from potatolemon import registry
-from potatolemon.arguments import number
+from potatolemon.support import registry
+from potatolemon.support.arguments import number
 
 
 class LearningRateSchedule(registry.Configurable):

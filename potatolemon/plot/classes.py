@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arguments import strict, whole
-from potatolemon.arrays import Array
 from potatolemon.callbacks import Callback
 from potatolemon.data.reader import Reader
 from potatolemon.data.targets import class_ids
@@ -15,6 +13,8 @@ from potatolemon.models import Model
 from potatolemon.neuron import Perceptron, SigmoidNeuron
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
+from potatolemon.support.arguments import strict, whole
+from potatolemon.support.arrays import Array
 from potatolemon.training.objective import Objective
 
 Classifier = Model | Perceptron | SigmoidNeuron

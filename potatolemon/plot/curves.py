@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from potatolemon import activations, losses
-from potatolemon.arguments import hint, strict
-from potatolemon.arrays import Array
 from potatolemon.callbacks import History
 from potatolemon.data.reader import Reader, Schema
 from potatolemon.diagnostics.probe import Probe
@@ -16,6 +14,8 @@ from potatolemon.models import Model
 from potatolemon.neuron import Path, weighted_sum
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
+from potatolemon.support.arguments import hint, strict
+from potatolemon.support.arrays import Array
 
 _MOST_ROWS = 2000  # that are scored at every point of an error surface
 

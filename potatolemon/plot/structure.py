@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arguments import strict
-from potatolemon.arrays import Array, Shape
 from potatolemon.layers import Dense, Embedding, Reshape
 from potatolemon.layers.dense import Neurons
 from potatolemon.models import Model
 from potatolemon.neuron import Perceptron, SigmoidNeuron
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
+from potatolemon.support.arguments import strict
+from potatolemon.support.arrays import Array, Shape
 
 _MOST_UNITS = 10  # in one column of a diagram
 _MOST_TILES = 64

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from potatolemon.extras import require
+from potatolemon.support.extras import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes

@@ -10,9 +10,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from potatolemon.arrays import Array, Shape
-from potatolemon.registry import UnknownNameError
 from potatolemon.saving.files import FilePath, replacing
+from potatolemon.support.arrays import Array, Shape
+from potatolemon.support.registry import UnknownNameError
 
 VERSION = 1
 MOST_HEADER_BYTES = 16 << 20

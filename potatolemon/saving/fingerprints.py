@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from potatolemon import activations, registry
-from potatolemon.arrays import Array
+from potatolemon import activations
 from potatolemon.layers.base import Context, Layer
+from potatolemon.support import registry
+from potatolemon.support.arrays import Array
 
 _SAMPLES = 12
 _MOST_INPUTS = 1 << 20

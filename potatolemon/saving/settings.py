@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon import registry
-from potatolemon.arrays import Array
 from potatolemon.data.reader import Schema
 from potatolemon.data.targets import KINDS, Task
 from potatolemon.layers.base import as_shape
 from potatolemon.saving.archive import Archive
+from potatolemon.support import registry
+from potatolemon.support.arrays import Array
 
 
 def encode(value: Any, arrays: dict[str, Array]) -> Any:

@@ -4,12 +4,12 @@ import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from potatolemon.arrays import Array
 from potatolemon.layers.base import Layer
 from potatolemon.layers.stack import Stack
 from potatolemon.saving import archive, fingerprints, reading
 from potatolemon.saving.files import FilePath
 from potatolemon.saving.settings import encode, encode_schema
+from potatolemon.support.arrays import Array
 
 if TYPE_CHECKING:
     from potatolemon.models import Model

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.random import Generator
 
-from potatolemon import cores
-from potatolemon.arrays import Array
 from potatolemon.data.examples import Chunk
-from potatolemon.extras import require
-from potatolemon.interrupts import HeldInterrupt
 from potatolemon.jit.record import record
 from potatolemon.jit.tape import Rows
+from potatolemon.support import cores
+from potatolemon.support.arrays import Array
+from potatolemon.support.extras import require
+from potatolemon.support.interrupts import HeldInterrupt
 from potatolemon.training.step import Step
 
 require("numba", "jit")  # before the import that needs it, for a helpful error

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from potatolemon.arrays import Array
 from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.hooks import Hooks
 from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.streams import Dataset
 from potatolemon.layers.stack import Stack
+from potatolemon.support.arrays import Array
 from potatolemon.training import inference
 from potatolemon.training.objective import Objective
 from potatolemon.training.scoring import Scoreboard

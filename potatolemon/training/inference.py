@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from potatolemon import parallel
-from potatolemon.arrays import Array, Shape, as_matrix
 from potatolemon.layers import (
     Activation,
     BatchNormalization,
@@ -19,7 +17,9 @@ from potatolemon.layers import (
 )
 from potatolemon.layers.chain import Stage
 from potatolemon.layers.windows import Windows
-from potatolemon.registry import is_built_in
+from potatolemon.support import parallel
+from potatolemon.support.arrays import Array, Shape, as_matrix
+from potatolemon.support.registry import is_built_in
 
 PIECE = 1 << 19  # values that the layers hold, all told, for one piece
 _TABLE, _NARROW = 128, 512

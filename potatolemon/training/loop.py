@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from potatolemon.arrays import Array
 from potatolemon.data.examples import Chunk
+from potatolemon.support.arrays import Array
 from potatolemon.training.step import Step
 
 

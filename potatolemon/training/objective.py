@@ -2,11 +2,11 @@
 
 from potatolemon import activations, layers
 from potatolemon.activations import Activation
-from potatolemon.arrays import Array
 from potatolemon.data.examples import Examples
 from potatolemon.layers import Reshape, chain
 from potatolemon.layers.stack import Stack
 from potatolemon.losses import Crossentropy, Loss
+from potatolemon.support.arrays import Array
 
 _SLACK = 1e-3  # for targets that were scaled to an activation's range, and rounded
 

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from potatolemon.arrays import Array, aligned_zeros
 from potatolemon.layers.base import Gradients, Layer
 from potatolemon.layers.stack import Stack
 from potatolemon.layers.weights import Slot
+from potatolemon.support.arrays import Array, aligned_zeros
 
 
 def _flat_with_views(slots: list[Slot], dtype: np.dtype[np.floating]) -> tuple[Array, list[Array]]:

@@ -2,8 +2,8 @@
 
 from numpy.random import Generator
 
-from potatolemon.arrays import Array, all_finite
 from potatolemon.optimizers import Optimizer
+from potatolemon.support.arrays import Array, all_finite
 
 
 class DivergenceError(ArithmeticError):

@@ -8,8 +8,8 @@ import numpy as np
 from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.streams import Dataset
 from potatolemon.data.table import BLOCK
-from potatolemon.interrupts import HeldInterrupt
 from potatolemon.layers.stack import Stack
+from potatolemon.support.interrupts import HeldInterrupt
 from potatolemon.training.loop import Loop
 from potatolemon.training.rollback import DivergenceError, Rollback
 from potatolemon.training.scoring import Scoreboard

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from potatolemon import activations
-from potatolemon.arrays import Array
 from potatolemon.callbacks.base import Logs
 from potatolemon.metrics import Metric
 from potatolemon.metrics.deferred import Deferred, DeferringDict
+from potatolemon.support.arrays import Array
 from potatolemon.training.objective import Objective
 
 

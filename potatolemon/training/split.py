@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from potatolemon import parallel
-from potatolemon.arrays import Array
 from potatolemon.layers import Activation, BatchNormalization, chain
 from potatolemon.layers.base import Context
+from potatolemon.support import parallel
+from potatolemon.support.arrays import Array
 from potatolemon.training import inference
 from potatolemon.training.objective import Objective
 from potatolemon.training.packing import Packed

@@ -5,9 +5,9 @@ It uses plain NumPy operations and never branches on an array's values, so `jit`
 
 from numpy.random import Generator
 
-from potatolemon.arrays import Array
 from potatolemon.layers import chain
 from potatolemon.layers.base import Context
+from potatolemon.support.arrays import Array
 from potatolemon.training.objective import Objective
 from potatolemon.training.packing import Packed
 from potatolemon.training.update import Update

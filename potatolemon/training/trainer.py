@@ -4,7 +4,6 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from potatolemon import registry
 from potatolemon.data.reader import Reader
 from potatolemon.data.streams import Dataset
 from potatolemon.layers.stack import Stack
@@ -12,6 +11,7 @@ from potatolemon.layers.weights import Slot
 from potatolemon.losses import Loss
 from potatolemon.metrics import Metric
 from potatolemon.optimizers import Optimizer
+from potatolemon.support import registry
 from potatolemon.training import inference, verify
 from potatolemon.training.objective import Objective
 from potatolemon.training.packing import Packed

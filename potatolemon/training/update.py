@@ -2,10 +2,10 @@
 
 import itertools
 
-from potatolemon.arrays import Array
 from potatolemon.optimizers import Optimizer
 from potatolemon.optimizers.base import State
-from potatolemon.parallel import cut
+from potatolemon.support.arrays import Array
+from potatolemon.support.parallel import cut
 from potatolemon.training.packing import Packed
 
 _BLOCK = 55_000  # weights updated together: few enough to stay in cache between a rule's passes

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon import activations, registry
+from potatolemon import activations
 from potatolemon.activations import Activation
-from potatolemon.arrays import Array, Shape
-from potatolemon.gradcheck import GradientError, check_gradient, check_slopes
 from potatolemon.layers import Context, Embedding, Gradients, Layer, chain
 from potatolemon.layers.stack import Stack
 from potatolemon.losses import Loss
 from potatolemon.optimizers import Optimizer
 from potatolemon.regularizers import Regularizer
+from potatolemon.support import registry
+from potatolemon.support.arrays import Array, Shape
+from potatolemon.support.gradcheck import GradientError, check_gradient, check_slopes
 from potatolemon.training.objective import last_activation
 
 _WAY_OUT = "If that is deliberate, set check_gradient = False in the class."

@@ -11,7 +11,8 @@ import pytest
 from small_models import output_of
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from potatolemon import Input, Model, cores, layers
+from potatolemon import Input, Model, layers
+from potatolemon.support import cores
 
 rng = np.random.default_rng(0)
 IMAGES, LABELS = rng.random((150, 28, 28, 3), np.float32), np.arange(150) % 10

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from parts import built_in
 from twins import assert_same_training, twins
 
-from potatolemon import layers, parallel
+from potatolemon import layers
+from potatolemon.support import parallel
 
 ACTIVATIONS = st.sampled_from([None, "relu", "tanh", "sigmoid", "elu", "selu", "gelu", "silu"])
 STACKS = int(os.environ.get("POTATOLEMON_STACKS", "12"))  # Keras takes a second to compile each

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from potatolemon.arguments import choice
+from potatolemon.support.arguments import choice
 
 
 def level(verbose: Any) -> int:

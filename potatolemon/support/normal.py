@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from potatolemon.arrays import Floats
+from potatolemon.support.arrays import Floats
 
 _KNEE = 4.0  # squeezing |z| around this point needs the fewest terms
 _FARTHEST = 36.0  # beyond it the tail is too thin for float64

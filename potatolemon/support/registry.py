@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from potatolemon.arguments import hint, reject_unknown, reject_words
+from potatolemon.support.arguments import hint, reject_unknown, reject_words
 
 Entry = TypeVar("Entry", bound=Callable[..., Any])
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.arrays import Array
+from potatolemon.support.arrays import Array
 
 _STEP = 1e-6  # small enough to miss the curvature, large enough to outweigh float64 rounding
 _TOLERANCE = 1e-4

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from potatolemon import cores
-from potatolemon.interrupts import HeldInterrupt
+from potatolemon.support import cores
+from potatolemon.support.interrupts import HeldInterrupt
 
 R = TypeVar("R")
 
