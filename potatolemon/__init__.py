@@ -1,7 +1,7 @@
 """potatolemon: a small deep-learning library on NumPy, with the vocabulary of Keras.
 
-To follow one training step, read `activations`, `neuron/weighted`, `layers/dense`, `layers/chain`,
-`losses`, `optimizers/rules` and `training/step`, in that order.
+To follow one training step, start at `training/step.py`. docs/architecture.md lists the files that
+it goes through, in reading order.
 """
 
 import importlib
@@ -17,27 +17,34 @@ from potatolemon import (
     metrics,
     models,
     neuron,
+    ops,
     optimizers,
     regularizers,
+    saving,
     utils,
 )
 from potatolemon.activations import Activation, sigmoid
-from potatolemon.layers import Input
+from potatolemon.autodiff.tape import GradientTape
+from potatolemon.autodiff.variable import Variable
+from potatolemon.layers import Input, Layer
 from potatolemon.models import Model, Sequential
 from potatolemon.neuron import McCullochPitts, Perceptron, SigmoidNeuron
+from potatolemon.optimizers.settings import DivergenceError
 from potatolemon.support.arguments import explain_missing_names, hint
-from potatolemon.training.rollback import DivergenceError
 
 __version__ = "0.1.0"
 __all__ = [
     "Activation",
     "DivergenceError",
+    "GradientTape",
     "Input",
+    "Layer",
     "McCullochPitts",
     "Model",
     "Perceptron",
     "Sequential",
     "SigmoidNeuron",
+    "Variable",
     "activations",
     "callbacks",
     "datasets",
@@ -47,8 +54,10 @@ __all__ = [
     "metrics",
     "models",
     "neuron",
+    "ops",
     "optimizers",
     "regularizers",
+    "saving",
     "sigmoid",
     "utils",
 ]

@@ -1,28 +1,42 @@
 """Penalties on large weights. Added to the loss, they make a simpler fit worth a little error."""
 
-from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.tape import Tracked
 from potatolemon.support import registry
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array, as_float
 
 
 class Regularizer(registry.Configurable):
-    """Subclass this with `forward`."""
+    """Subclass this with `__call__(w)`, or with `forward` to give the gradient yourself."""
 
     kind = "regularizer"
     check_gradient = True
 
-    @abstractmethod
     def forward(self, w: Array) -> tuple[Any, Array]:
         """Return the penalty, and its gradient with respect to `w`."""
+        raise TypeError(f"{type(self).__name__} needs a __call__(w) or a forward(w).")
 
-    def __call__(self, w: ArrayLike) -> float:
-        return float(self.forward(as_float(w))[0])
+    def __call__(self, w: Any) -> Any:
+        if not (isinstance(w, Tracked) and (this_thread.tapes or this_thread.context)):
+            return float(self.forward(as_float(value_of(w)))[0])
+        penalty, dw = self.forward(w.value)
+        return Tracked(w.dtype.type(1) * penalty).record([w], lambda d: [dw * d])
+
+
+class FunctionRegularizer(Regularizer):
+    """A function from a weight to its penalty."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
+
+    def __call__(self, w: Any) -> Any:
+        return self.function(w)
 
 
 class L1(Regularizer):
@@ -58,9 +72,14 @@ class L1L2(Regularizer, aliases=("l1_l2",)):
         return first + second, d_first + d_second
 
 
+def register(function: registry.Entry) -> registry.Entry:
+    """Give a function of a weight a name, so that models that use it can be saved."""
+    return registry.register("regularizer", function)
+
+
 def get(spec: Any) -> Regularizer | None:
-    """Turn a name or a class into a regularizer. `None` stays `None`."""
-    found = None if spec is None else Regularizer.resolve(spec)
+    """Turn a name, a class or a function into a regularizer. `None` stays `None`."""
+    found = None if spec is None else Regularizer.resolve(spec, FunctionRegularizer)
     if isinstance(found, L1L2) and isinstance(spec, str | type):
         raise ValueError("L1L2 penalizes nothing by default. Give its strengths: L1L2(l1=, l2=).")
     return found

@@ -11,7 +11,7 @@ import numpy as np
 
 from potatolemon import activations, losses
 from potatolemon.layers import Layer
-from potatolemon.layers.base import as_shape
+from potatolemon.layers.symbols import as_shape
 from potatolemon.models import Model
 from potatolemon.optimizers import Optimizer
 from potatolemon.support import gradcheck
@@ -30,7 +30,8 @@ def check_activation(activation: Any) -> None:
 def check_layer(layer: Layer, input_shape: Any) -> None:
     """Check a layer's gradients for its input and its weights, given one example's shape."""
     verify.check_layer(layer, as_shape(input_shape))
-    verify.check_activation(layer.activation)
+    if layer.by_hand and not isinstance(layer.activation, Layer):
+        verify.check_activation(layer.activation)
 
 
 def check_loss(loss: Any, output_shape: Any = (3,)) -> None:
@@ -48,20 +49,21 @@ def check_model(model: Model, x: Any, y: Any, sample_weight: Any = None) -> None
     """
     model = copy.deepcopy(model)
     model.dtype = np.dtype(np.float64)
-    for layer, name in model.slots(everything=True):
-        setattr(layer, name, getattr(layer, name).astype(np.float64))
-    model.compile(_Recorder(), model.loss)
+    for one in model.inventory.variables:
+        if one.drawn:
+            one.value = one.value.astype(np.float64)
+    model.optimizer, model.jit_compile = _Recorder(), False
 
     def loss() -> float:
-        model.rng = np.random.default_rng(0)  # the same dropout each time
-        return float(model.train_on_batch(x, y, sample_weight))
+        model.own_rng = np.random.default_rng(0)  # the same dropout each time
+        return float(model.train_on_batch(x, y, sample_weight, return_dict=True)["loss"])
 
     loss()
     start, gradients = 0, model.optimizer.state["gradients"].copy()
-    for layer, name in model.trainable_slots():
-        w = getattr(layer, name)
+    for w in model.trainable_weights:
         claimed = gradients[start : start + w.size].reshape(w.shape)
-        gradcheck.check_gradient(f"The gradient of {layer} for {name}", loss, w, claimed)
+        what = f"The gradient of {model.inventory.owners[w]} for {w.name}"
+        gradcheck.check_gradient(what, loss, w.value, claimed)
         start += w.size
 
 

@@ -8,11 +8,18 @@ import numpy as np
 from potatolemon.data import labels
 from potatolemon.data.sources import PyDataset
 from potatolemon.data.table import as_array
-from potatolemon.data.targets import one_hot
+from potatolemon.saving import register_keras_serializable
 from potatolemon.support.arguments import strict, whole
-from potatolemon.support.arrays import Array
+from potatolemon.support.arrays import Array, one_hot
 
-__all__ = ["PyDataset", "Sequence", "set_random_seed", "to_categorical"]
+__all__ = [
+    "PyDataset",
+    "Sequence",
+    "plot_model",
+    "register_keras_serializable",
+    "set_random_seed",
+    "to_categorical",
+]
 
 Sequence = PyDataset  # its older name in Keras
 
@@ -36,3 +43,21 @@ def set_random_seed(seed: int) -> None:
     """Seed Python's and NumPy's global generators, from which unseeded models draw their seeds."""
     random.seed(whole("seed", seed, 0))
     np.random.seed(seed)
+
+
+@strict
+def plot_model(
+    model: Any,
+    to_file: Any = None,
+    show_shapes: bool = False,
+    *,
+    show_layer_names: bool = True,
+    ax: Any = None,
+) -> Any:
+    """Draw a model's layers as boxes and arrows, with matplotlib. Return the axes."""
+    from potatolemon.plot.graph import graph
+
+    ax = graph(model, show_shapes, show_layer_names, ax)
+    if to_file is not None:
+        ax.figure.savefig(to_file, dpi=150)
+    return ax

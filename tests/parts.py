@@ -11,7 +11,9 @@ def built_in(base):
     for cls in base.__subclasses__():
         if registry.is_built_in(cls):
             names |= built_in(cls)
-            if not (inspect.isabstract(cls) or cls.__name__.startswith("_")):
+            if not (
+                inspect.isabstract(cls) or cls.__name__.startswith("_") or vars(cls).get("unlisted")
+            ):
                 assert registry.find(base.kind, cls.__name__) is cls
                 names.add(cls.__name__)
     return names

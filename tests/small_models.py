@@ -45,9 +45,9 @@ def state(model):
     """Everything that decides what a model does next, in a form that `==` compares exactly."""
     optimizer = model.optimizer.state if model.compiled else {}
     return {
-        "weights": [array.tobytes() for array in model.arrays()],
+        "weights": [one.value.tobytes() for one in model.inventory.variables],
         "optimizer": {name: array.tobytes() for name, array in optimizer.items()},
-        "generator": model.rng.bit_generator.state,
+        "generator": model.own_rng.bit_generator.state,
         "classes": None if model.classes is None else model.classes.tolist(),
         "inputs": (model.input_shape, model.columns),
     }

@@ -31,7 +31,9 @@ def _in_calling_order(callbacks: list[Callback]) -> list[Callback]:
 class Hooks:
     """The methods that a list of callbacks really defines. The others cost nothing."""
 
-    def __init__(self, given: Callbacks, model: "Model", params: dict[str, Any]) -> None:
+    def __init__(
+        self, given: Callbacks, model: "Model", params: dict[str, Any], more_logs: bool = False
+    ) -> None:
         listed = list(given or []) if isinstance(given, Iterable | None) else [given]
         self.callbacks = _in_calling_order(listed)
         self.methods: defaultdict[str, list[Any]] = defaultdict(list)
@@ -41,7 +43,10 @@ class Hooks:
             if not isinstance(callback, Callback):
                 raise TypeError(f"Expected an instance of a Callback; received {callback!r}.")
             # A user's callback may add keys to the logs, for those that come after it.
-            callback.model, callback.params = model, params | {"more_logs": self.from_users}
+            callback.model, callback.params = (
+                model,
+                params | {"more_logs": more_logs or self.from_users},
+            )
             self.from_users |= not registry.is_built_in(callback)
             for name in dir(callback):
                 if not (name.startswith("on_") and callable(method := getattr(callback, name))):

@@ -27,7 +27,7 @@ class Monitor(Callback):
             self._require_logged(self.params["logs"])
         name = self.monitor.removeprefix("val_")
         metric = self.model.trainer.metrics.get(name)
-        higher = False if name == "loss" else metric and metric.higher_is_better
+        higher = metric.higher_is_better if metric else False if name.endswith("loss") else None
         if self.mode == "auto" and higher is None:
             raise ValueError(
                 f"{type(self).__name__} cannot tell if {self.monitor!r} should rise or fall. Check "
@@ -77,7 +77,7 @@ class EarlyStopping(Monitor):
 
     fresh: ClassVar[dict[str, Any]] = {"best": None, "wait": 0, "best_epoch": 0, "best_arrays": {}}
     wait: int
-    best_arrays: dict[str, Array]  # by their position among the model's arrays
+    best_arrays: dict[str, Array]  # by their position among the model's variables
 
     @strict
     def __init__(
@@ -105,9 +105,12 @@ class EarlyStopping(Monitor):
     def _keep_weights(self) -> None:
         if self.restore_best_weights:
             # Frozen weights may be vast, and stay as they are unless a user's callback thaws them.
-            frozen = [] if self.params["user_callbacks"] else map(id, self.model.frozen_arrays())
-            skipped, arrays = set(frozen), enumerate(self.model.arrays())
-            self.best_arrays = {str(i): a.copy() for i, a in arrays if id(a) not in skipped}
+            owners, thaws = self.model.inventory.owners, self.params["user_callbacks"]
+            self.best_arrays = {
+                str(i): one.value.copy()
+                for i, (one, layer) in enumerate(owners.items())
+                if thaws or layer.trainable or one.trainable
+            }
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         if epoch < self.start_from_epoch:
@@ -128,9 +131,9 @@ class EarlyStopping(Monitor):
 
     def restore(self) -> None:
         """Go back to the best weights. This is also done when training ends in an error."""
-        arrays = self.model.arrays()
+        variables = self.model.inventory.variables
         for position, best in self.best_arrays.items():
-            arrays[int(position)][...] = best
+            variables[int(position)][...] = best
         self.remember(best_arrays={}, wait=0 if self.model.stop_training else self.wait)
 
 

@@ -41,6 +41,8 @@ def column_names(data: Any) -> Names:
     """Return the columns of a frame, a record array or a dict, else `None`."""
     if isinstance(data, np.ndarray):
         names: Any = data.dtype.names
+    elif hasattr(type(data), "toarray"):  # a sparse matrix, which may be a dict
+        names = None
     elif hasattr(type(data), "column_names"):  # an Arrow table, whose `columns` are the values
         names = data.column_names
     elif isinstance(data, Mapping):

@@ -8,7 +8,7 @@ import numpy as np
 from potatolemon.data.order import require_same_order
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind, Task, read_targets
-from potatolemon.support.arrays import Array
+from potatolemon.support.arrays import Array, in_shape_of
 
 
 @dataclass
@@ -34,7 +34,7 @@ class PairReader:
         if len(y) != len(a):
             raise ValueError(f"y_true has {len(y)} rows, but y_pred has {len(a)}.")
         self.task = task
-        return y.take(slice(None)), a
+        return in_shape_of(a, y.take(slice(None))), a
 
 
 def read_pair(y_true: Any, y_pred: Any, wanted: Kind, logits: bool = False) -> tuple[Array, Array]:

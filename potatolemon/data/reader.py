@@ -1,9 +1,10 @@
 """One call's data, from the user's arguments to checked `Examples`."""
 
+import contextlib
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,26 +13,31 @@ from potatolemon.data import features, labels
 from potatolemon.data.containers import column_names, unpacked
 from potatolemon.data.examples import Examples
 from potatolemon.data.order import require_same_order
+from potatolemon.data.ports import Ports, is_several
+from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind, Targets, Task, class_ids, read_targets
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array, Shape
 
 
-@dataclass(frozen=True)
-class Schema:
-    """What a model knows about its data."""
-
-    input_shape: Shape | None = None
-    columns: list[str] | None = None
-    task: Task = field(default_factory=Task)
-
-    def without_task(self) -> "Schema":
-        return Schema(self.input_shape, self.columns)
-
-
 class RankError(ValueError):
     """A layer was given inputs with too few or too many axes."""
+
+
+class Outlet(NamedTuple):
+    """One output: an example's shape, and the targets that its loss wants, if it has a loss."""
+
+    shape: Shape
+    wanted: Kind | None
+
+
+# From the inputs' ports, shapes and dtypes, the outputs' ports and what each output is like.
+Outlets = Callable[[Ports, list[Shape], list[Any]], tuple[Ports, list[Outlet]]]
+
+
+def one_outlet(output_shape: Callable[[Shape], Shape], wanted: Kind) -> Outlets:
+    return lambda _, shapes, __: (Ports(), [Outlet(output_shape(shapes[0]), wanted)])
 
 
 @dataclass
@@ -42,69 +48,173 @@ class Reader:
     """
 
     schema: Schema
-    output_shape: Callable[[Shape], Shape]
-    wanted: Kind
+    outlets_for: Outlets
     dtype: DTypeLike
-    example: Shape = ()  # the shape of one input that was read, with no size left open
-    output: Shape = ()
+    needs_y: bool = True
+    # What the last data showed. The tables' shapes have no size left open.
+    tables: Sequence[Table] = ()
+    outputs: Ports = field(default_factory=Ports)
+    outlets: Sequence[Outlet] = ()
+
+    def inputs(self, x: Any, complete: bool = False) -> list[Table]:
+        """Read each input, leaving its values to be checked."""
+        ports = self.schema.ports or Ports.like(x if is_several(x) else None)
+        inlets = (
+            self.schema.inlets if self.schema.ports else (self.schema.inlets * len(ports.names))
+        )
+        tables, learned = [], []
+        for data, title, inlet in zip(ports.split(x, "x"), ports.titles("x"), inlets):
+            if is_several(data) and not isinstance(data, dict) and len(data) == 1 and inlet.shape:
+                data = data[0] if len(data[0].shape) > len(inlet.shape) else data
+            frame = unpacked(data, title) if complete else data
+            table = Table(
+                frame, title, self.dtype, inlet.columns, keep_integers=inlet.keeps_integers
+            )
+            if complete:
+                features.require_all_used(frame, table)
+            shape = inlet.shape or self._choose_shape(table, ports)
+            tables.append(features.conform(table, shape))
+            learned.append(Inlet(shape, inlet.columns or table.columns, inlet.keeps_integers))
+            _require_rows(tables[0], title, len(table))
+        self.schema, self.tables = Schema(tuple(learned), self.schema.tasks, ports), tables
+        return tables
+
+    def _choose_shape(self, x: Table, ports: Ports) -> Shape:
+        """Choose the input shape of a model that was given none."""
+        shape = x.shape[1:] or (1,)
+        try:
+            if ports.form == "one":
+                self.outlets_for(ports, [shape], [x.dtype])
+        except RankError:
+            if len(x.shape) > 3:
+                raise
+            return (*shape, 1)  # images or signals without their channel axis
+        return shape
+
+    def describe(self, x: Any, complete: bool = False) -> Ports:
+        """Read `x`, and find the outputs that it leads to. Return the inputs' ports."""
+        tables, ports = self.inputs(x, complete), self.schema.ports or Ports()
+        shapes, dtypes = [one.shape[1:] for one in tables], [one.dtype for one in tables]
+        self.outputs, self.outlets = self.outlets_for(ports, shapes, dtypes)
+        return ports
 
     def examples(
         self, x: Any, y: Any, weight: Any = None, class_weight: Any = None, complete: bool = False
     ) -> Examples:
         """Check arrays. `complete` says that they are the whole training set."""
-        given_x, given_y = x, y
-        frame, y = unpacked(x, "x"), unpacked(y, "y")
-        x = Table(frame, "x", self.dtype, self.schema.columns)
-        rows, targets = len(y), column_names(y)
-        if rows != len(x):
-            advice = "They need one row each for every example."
-            width = y.shape[-1] if targets is None else len(targets)
-            if x.shape[-1] == rows or width in {len(x), x.shape[-1]} - {1}:
-                advice += " Rows must be examples: if these are transposed, pass x.T or y.T."
-            raise ValueError(f"x has {len(x)} rows, but y has {rows}. {advice}")
-        require_same_order(x=given_x, y=given_y, sample_weight=weight)
-        if complete:
-            features.require_all_used(frame, x)
-            features.require_no_answers(frame, given_y if targets is None else y)
-        input_shape = self.input_shape(x)
-        x = features.conform(x, input_shape).checked()
-        output = self.output_shape(x.shape[1:])
-        y, task = read_targets(y, output, self.wanted, self.schema.task, self.dtype, complete)
-        if class_weight is not None:
-            if weight is not None:
-                raise ValueError("Pass class_weight or sample_weight, but not both.")
-            weight = _weights_by_class(class_weight, y, task, output[-1]).astype(self.dtype)
-        elif weight is not None:
-            weight = read_weights(weight, rows, self.dtype)
-        if complete and weight is not None and not weight.any():
-            raise ValueError("All the sample weights are zero, so there is nothing to learn from.")
-        self.example, self.output = x.shape[1:], output
-        self.schema = Schema(input_shape, self.schema.columns or x.columns, task)
-        return Examples(x, y, weight, width=math.prod(x.shape[1:]) + math.prod(output))
+        ports = self.describe(x, complete)
+        tables, given_x = (
+            [one.checked() for one in self.tables],
+            dict(zip(ports.titles("x"), ports.split(x, "x"))),
+        )
+        width = sum(math.prod(one.shape[1:]) for one in tables)
+        width += sum(math.prod(n or 1 for n in one.shape) for one in self.outlets)
+        if y is None:
+            if self.needs_y or weight is not None or class_weight is not None:
+                raise TypeError("y is missing. Pass x and y, or one source of (x, y) batches.")
+            require_same_order(**given_x)
+            return Examples(ports.join(tables), None, None, width)
+        outputs, outlets = self.outputs, self.outlets
+        if not any(outlet.wanted for outlet in outlets):  # for a train_step that has its own loss
+            outputs = Ports.like(y if is_several(y) else None)
+            outlets = [Outlet((), None)] * len(outputs.names)
+        idle = [name for name, outlet in zip(outputs.names, outlets) if not outlet.wanted]
+        ys, tasks, weights = [], [], []
+        for i, (title, outlet, given, by_row, by_class) in enumerate(
+            zip(
+                outputs.titles("y"),
+                outlets,
+                outputs.split(y, "y", idle),
+                _for_each(outputs, weight, "sample_weight"),
+                _for_each(outputs, class_weight, "class_weight"),
+            )
+        ):
+            require_same_order(**given_x, **{title: given}, sample_weight=by_row)
+            with located(title) if outputs.form != "one" else contextlib.nullcontext():
+                targets, task = self._targets(given, outlet, i, given_x if complete else {})
+                weights.append(self._weights(targets, task, outlet, by_row, by_class))
+            if complete and weights[-1] is not None and not weights[-1].any():
+                raise ValueError(
+                    "All the sample weights are zero, so there is nothing to learn from."
+                )
+            ys.append(targets)
+            tasks.append(task)
+        self.schema = replace(self.schema, tasks=tuple(tasks))
+        weighted = any(one is not None for one in weights)
+        return Examples(
+            ports.join(tables), outputs.join(ys), outputs.join(weights) if weighted else None, width
+        )
 
-    def input_shape(self, x: Table) -> Shape:
-        return self.schema.input_shape or infer_input_shape(x, self.output_shape)
+    def _targets(
+        self, given: Any, outlet: Outlet, index: int, whole_x: dict[str, Any]
+    ) -> tuple[Any, Task]:
+        task = self.schema.task_of(index)
+        if given is None and not outlet.wanted:
+            return None, task
+        y = unpacked(given, "y")
+        names = column_names(y)
+        _require_rows(self.tables[0], "y", len(y), y.shape[-1] if names is None else len(names))
+        for x in whole_x.values():
+            features.require_no_answers(
+                unpacked(x, "x") if names or hasattr(given, "name") else None,
+                given if names is None else y,
+            )
+        if not outlet.wanted:
+            return Table(y, "y", self.dtype, keep_integers=True).checked(), task
+        return read_targets(y, outlet.shape, outlet.wanted, task, self.dtype, bool(whole_x))
+
+    def _weights(
+        self, y: Any, task: Task, outlet: Outlet, by_row: Any, by_class: Any
+    ) -> Array | None:
+        if by_class is None:
+            shape = len(self.tables[0]), *outlet.shape[:-1]
+            return None if by_row is None else read_weights(by_row, shape, self.dtype)
+        if by_row is not None:
+            raise ValueError("Pass class_weight or sample_weight, but not both.")
+        return _weights_by_class(by_class, y, task, (outlet.shape or (0,))[-1]).astype(self.dtype)
 
 
-def infer_input_shape(x: Table, output_shape: Callable[[Shape], Shape]) -> Shape:
-    """Choose the input shape of a model that was given none."""
-    shape = x.shape[1:] or (1,)
+@contextlib.contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where in the user's data an error lies."""
     try:
-        output_shape(shape)
-    except RankError:
-        if len(x.shape) > 3:
-            raise
-        return (*shape, 1)  # images or signals without their channel axis
-    return shape
+        yield
+    except ValueError as error:
+        raise ValueError(f"In {place}: {error}") from None
 
 
-def read_weights(weight: Any, rows: int, dtype: DTypeLike) -> Array:
+def _require_rows(x: Table, name: str, rows: int, width: int = 1) -> None:
+    if rows != len(x):
+        advice = "They need one row each for every example."
+        if x.shape[-1] == rows or width in {len(x), x.shape[-1]} - {1}:
+            advice += " Rows must be examples: if these are transposed, pass x.T or y.T."
+        raise ValueError(f"{x.name} has {len(x)} rows, but {name} has {rows}. {advice}")
+
+
+def _for_each(outputs: Ports, given: Any, what: str) -> list[Any]:
+    """Weights may come for some outputs by name, for each by position, or as one array for all."""
+    by_output = isinstance(given, dict) or (
+        isinstance(given, list | tuple)
+        and len(given) == len(outputs.names)
+        and not np.isscalar(given[0])
+    )
+    if outputs.form != "one" and by_output:
+        return outputs.split(given, what, optional=outputs.names)
+    return [given] * len(outputs.names)
+
+
+def read_weights(weight: Any, shape: Shape, dtype: DTypeLike) -> Array:
+    """Read a weight for each row, or for each step of each row, of losses that have this shape."""
     table = Table(weight, "sample_weight", dtype, may_flatten=True)
-    if table.shape not in ((rows,), (rows, 1)):
-        raise ValueError(f"sample_weight must have shape ({rows},); received {table.shape}.")
-    weights = np.concatenate(list(table.blocks())).ravel()
+    given = table.shape[:-1] if table.shape[1:] and table.shape[-1] == 1 else table.shape
+    if given != shape[: len(given)]:
+        steps = f" or {shape}" if len(shape) > 1 else ""
+        raise ValueError(
+            f"sample_weight must have shape {shape[:1]}{steps}; received {table.shape}."
+        )
+    weights = np.concatenate(list(table.blocks())).reshape(given)
     if weights.min() < 0:
-        raise ValueError(f"sample_weight is negative in row {np.argmax(weights < 0)}.")
+        raise ValueError(f"sample_weight is negative in row {np.argwhere(weights < 0)[0][0]}.")
     return weights
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from potatolemon.data.containers import Frame
+from potatolemon.data.ports import is_several
 
 
 class PyDataset(ABC):
@@ -40,13 +41,18 @@ def is_source(x: Any) -> bool:
 
 
 def is_list_of_batches(data: Any) -> bool:
-    return isinstance(data, tuple | list) and all(map(_is_batch, data))
+    """Tell `[(x, y), (x, y)]` from `([x1, x2], [y1, y2])`, which is one batch with several inputs."""
+    if not (isinstance(data, tuple | list) and all(map(_is_batch, data))):
+        return False
+    return isinstance(data, list) or not all(isinstance(item, list) for item in data)
 
 
 def _is_batch(item: Any) -> bool:
     if not (isinstance(item, tuple | list) and len(item) in (2, 3)):
         return False
-    return bool(getattr(item[0], "shape", ())) or isinstance(item[0], Mapping)
+    return (
+        bool(getattr(item[0], "shape", ())) or isinstance(item[0], Mapping) or is_several(item[0])
+    )
 
 
 def require_source(x: Any) -> None:
@@ -80,7 +86,9 @@ def one_pass(source: Any, rng: Generator | None = None) -> Iterator[Any]:
         source.on_epoch_end()
 
 
-def unpack(batch: Any) -> tuple[Any, Any, Any]:
+def unpack(batch: Any, needs_y: bool = True) -> tuple[Any, Any, Any]:
+    if not (needs_y or (isinstance(batch, tuple) and len(batch) > 1)):
+        return batch[0] if isinstance(batch, tuple) else batch, None, None
     if not isinstance(batch, tuple | list) or len(batch) not in (2, 3) or np.isscalar(batch[0]):
         shape = getattr(batch, "shape", None)
         found = f"one array of shape {shape}" if shape else reprlib.repr(batch)

@@ -1,6 +1,5 @@
 """Data that need not fit in memory: a source's batches, each checked as it arrives."""
 
-import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,23 +9,14 @@ from numpy.random import Generator
 
 from potatolemon.data import labels, sources
 from potatolemon.data.examples import Chunk, Examples
-from potatolemon.data.reader import Reader
-from potatolemon.data.table import Table, as_array
+from potatolemon.data.reader import Reader, located
+from potatolemon.data.table import as_array
 from potatolemon.support.arrays import Array
 
 _USED_UP = (
     "The source is empty, or has been used up. It must give its batches anew for every pass: open "
     "its file, or start its generator, inside __iter__."
 )
-
-
-@contextlib.contextmanager
-def located(place: str) -> Iterator[None]:
-    """Say where in the user's data an error lies."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"In {place}: {error}") from None
 
 
 @dataclass(eq=False)
@@ -43,7 +33,9 @@ class Stream:
     def read(self, batches: Iterable[Any]) -> Iterator[Examples]:
         for number, batch in enumerate(batches):
             with located(f"batch {number}"):
-                examples = self.reader.examples(*sources.unpack(batch), self.class_weight)
+                examples = self.reader.examples(
+                    *sources.unpack(batch, self.reader.needs_y), self.class_weight
+                )
                 if self.check:
                     self.check(examples)
             yield examples
@@ -77,19 +69,23 @@ def read_dataset(
     reader: Reader, x: Any, y: Any, weight: Any, class_weight: Any = None, complete: bool = False
 ) -> Dataset:
     """Read arrays, or a source of batches if there is no `y`."""
-    if y is not None:
+    if y is not None or not (
+        reader.needs_y or sources.is_source(x) or sources.is_list_of_batches(x)
+    ):
         return reader.examples(x, y, weight, class_weight, complete)
     sources.require_source(x)
     if weight is not None:
         raise ValueError("With a source of batches, give weights as (x, y, sample_weight).")
-    untrained = reader.schema.task.kind is None
-    if untrained and reader.schema.task.classes is None:
+    untrained = not any(task.kind for task in reader.schema.tasks)
+    if untrained and reader.needs_y:
         _survey_labels(reader, x, complete)
     stream, examples = Stream(x, reader, class_weight), None
     # The first batch shows the shapes. It may look one-hot or yes-or-no by mere chance.
     for examples in stream.read(sources.peek(x)):  # noqa: B007
-        task = reader.schema.task
-        if not untrained or task.kind == reader.wanted or task.classes is not None:
+        pairs = zip(reader.schema.tasks, reader.outlets)
+        if not untrained or all(
+            o.wanted in (t.kind, None) or t.classes is not None for t, o in pairs
+        ):
             break
     if examples is None:
         raise ValueError(_USED_UP)
@@ -101,25 +97,42 @@ def read_validation(reader: Reader, data: Any) -> Dataset:
     with located("validation_data"):
         if sources.is_source(data) or sources.is_list_of_batches(data):
             return read_dataset(reader, data, None, None)
-        return reader.examples(*sources.unpack(data))
+        return reader.examples(*sources.unpack(data, reader.needs_y))
 
 
 def _survey_labels(reader: Reader, source: Any, complete: bool) -> None:
     """Look ahead for the labels of a source, since its first batch may lack some."""
-    seen: list[Array] = []
+    seen: dict[int, Array] = {}  # by output
+    wanting: dict[int, int] = {}  # the outputs that take labels and may lack some, with their sizes
+    sizes: dict[int, int] = {}
     for number, (x, y, _) in enumerate(map(sources.unpack, sources.peek(source))):
-        y = as_array(y, "y")
-        if reader.wanted == "regression" or not len(y) or y.size != len(y):
-            return
         with located(f"batch {number}"):
-            y = labels.clean(y)
-        if labels.are_probabilities(y):
-            return
-        if not seen:
-            outputs = reader.output_shape(reader.input_shape(Table(x, "x", reader.dtype)))[-1]
-        seen = [np.unique(np.concatenate([*seen, y.ravel()]))]
-        if len(seen[0]) >= max(outputs, 2):
+            if not number:
+                reader.describe(x)
+                wanting = {
+                    i: outlet.shape[-1]
+                    for i, outlet in enumerate(reader.outlets)
+                    if outlet.wanted in ("binary", "categorical")
+                    and reader.schema.task_of(i).classes is None
+                }
+                sizes = dict(wanting)
+            parts = reader.outputs.split(y, "y", reader.outputs.names)
+            for i in list(wanting):
+                given = as_array(parts[i], "y")
+                if (
+                    not len(given)
+                    or given.size != len(given)
+                    or labels.are_probabilities(given := labels.clean(given))
+                ):
+                    seen.pop(i, None)
+                    del wanting[i]
+                    continue
+                seen[i] = np.unique(np.concatenate([seen.get(i, given.ravel()), given.ravel()]))
+                if len(seen[i]) >= max(wanting[i], 2):
+                    del wanting[i]
+        if not wanting:
             break
-    if seen:
-        classes = labels.choose_classes(seen[0], outputs, complete)
-        reader.schema = replace(reader.schema, task=replace(reader.schema.task, classes=classes))
+    tasks = [reader.schema.task_of(i) for i in range(len(reader.outlets))]
+    for i, distinct in seen.items():
+        tasks[i] = replace(tasks[i], classes=labels.choose_classes(distinct, sizes[i], complete))
+    reader.schema = replace(reader.schema, tasks=tuple(tasks))

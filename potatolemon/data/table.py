@@ -12,6 +12,7 @@ from potatolemon.data import precision
 from potatolemon.data.cells import as_numbers, place, unusable
 from potatolemon.data.containers import as_array, column_names, is_named_row, single_row, unpacked
 from potatolemon.data.frames import read_columns
+from potatolemon.support import nest
 from potatolemon.support.arrays import Array, Shape, all_finite
 
 __all__ = ["BLOCK", "Rows", "Table", "as_array", "column_names"]
@@ -33,8 +34,9 @@ class Table:
         dtype: DTypeLike,
         columns: list[str] | None = None,
         may_flatten: bool = False,
+        keep_integers: bool = False,
     ) -> None:
-        self.name, self.dtype = name, dtype
+        self.name, self.dtype = name, np.dtype(dtype)
         self.columns: list[str] | None = None
         self.source: Array | list[Array]
         if columns and is_named_row(data, columns):
@@ -52,11 +54,13 @@ class Table:
             raise ValueError(f"{name} is empty: its shape is {self.shape}.")
         if self.shape[0] >= precision.FEWEST_ROWS and not may_flatten:
             self._require_digits()
+        if keep_integers and all(part.dtype.kind in "iu" for part in nest.leaves(source)):
+            self.dtype = np.dtype(np.intp)
 
     def _require_digits(self) -> None:
-        if np.dtype(self.dtype) != np.float32:
+        if self.dtype != np.float32:
             return
-        for i, part in enumerate(self.source if isinstance(self.source, list) else [self.source]):
+        for i, part in enumerate(nest.leaves(self.source)):
             if (index := precision.flattened(part, BLOCK)) is None:
                 continue
             values, position = part[index], int(index[-1]) if part.ndim > 1 else i
@@ -76,7 +80,7 @@ class Table:
         return table
 
     def take(self, rows: Rows) -> Array:
-        """Return some rows as a contiguous array of floats."""
+        """Return some rows as a contiguous array."""
         source = self.source
         if isinstance(source, list):
             block = np.array([column[rows] for column in source], self.dtype).T

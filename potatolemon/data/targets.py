@@ -1,7 +1,6 @@
 """Reading a user's `y`.
 
-Whether it holds labels, one-hot rows or quantities, losses and metrics receive floats in the shape
-of the model's output. Nothing is ever left to broadcasting.
+Labels become class ids, and anything else floats in the shape of the model's output. Nothing is ever left to broadcasting.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +14,8 @@ from potatolemon.data.cells import is_number
 from potatolemon.data.containers import as_array, column_names, unpacked
 from potatolemon.data.features import require_all_used
 from potatolemon.data.table import Rows, Table
-from potatolemon.support.arrays import Array, Shape, row_sums
+from potatolemon.support.arrays import Array, Shape
+from potatolemon.support.shortcuts import row_sums
 
 # One class for each row; a yes or a no for each output; any numbers. Each includes the one before.
 Kind = Literal["categorical", "binary", "regression"]
@@ -34,25 +34,16 @@ class Task:
 
 
 class Labels:
-    """Class ids, which become one-hot rows only as they are taken."""
+    """Class ids. For a single output they are its target, 0 or 1."""
 
     def __init__(self, ids: Array, outputs: int, dtype: DTypeLike) -> None:
-        self.ids, self.outputs, self.dtype = ids, outputs, dtype
+        self.ids, self.values = ids, ids.astype(dtype)[..., None] if outputs == 1 else ids
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def take(self, rows: Rows) -> Array:
-        ids = self.ids[rows]
-        if self.outputs == 1:
-            return ids.astype(self.dtype)[..., None]
-        return one_hot(ids, self.outputs, self.dtype)
-
-
-def one_hot(ids: Array, classes: int, dtype: DTypeLike) -> Array:
-    cells = np.zeros(ids.size * classes, dtype)
-    cells[np.arange(0, cells.size, classes) + ids.ravel()] = 1
-    return cells.reshape(*ids.shape, classes)
+        return self.values[rows]
 
 
 Targets = Labels | Table

@@ -1,6 +1,6 @@
 """Why a model won't learn: measurements on a copy of it, and what they mean in plain words."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,13 +8,15 @@ from potatolemon.diagnostics import symptoms
 from potatolemon.diagnostics.probe import Probe
 from potatolemon.diagnostics.rate import CLEARLY_LOWER, bad_rate
 from potatolemon.diagnostics.report import Finding, Report
-from potatolemon.models import Model
+
+if TYPE_CHECKING:
+    from potatolemon.models import Model
 
 __all__ = ["Finding", "Report", "diagnose"]
 
 
 @np.errstate(all="ignore")
-def diagnose(model: Model, x: Any, y: Any) -> Report:
+def diagnose(model: "Model", x: Any, y: Any) -> Report:
     """Look for the usual reasons why a compiled model does not learn from `x` and `y`."""
     probe = Probe(model, x, y)
     baseline = probe.baseline()
@@ -27,4 +29,4 @@ def diagnose(model: Model, x: Any, y: Any) -> Report:
     # No rate suits a model that starts out sick. But a high rate may be what made a trained one so.
     if not findings or model.optimizer.iterations:
         findings = [*bad_rate(probe, baseline, learned), *findings]
-    return Report(findings, probe.loss, baseline, len(probe.x))
+    return Report(findings, probe.loss, baseline, probe.rows)

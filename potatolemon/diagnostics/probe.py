@@ -1,17 +1,22 @@
 """The measuring: what one step of training would see, without taking it."""
 
 import copy
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from potatolemon.layers import Context, Layer, chain
+from potatolemon.activations import Activation, linear
+from potatolemon.autodiff.following import value_of
+from potatolemon.autodiff.tape import GradientTape
+from potatolemon.layers import Layer
+from potatolemon.layers.wiring import give_name
 from potatolemon.losses import Crossentropy
-from potatolemon.models import Model
-from potatolemon.support.arrays import Array
-from potatolemon.training import inference
-from potatolemon.training.objective import Objective
-from potatolemon.training.packing import Packed
+from potatolemon.support.arrays import Array, in_shape_of
+from potatolemon.training.preparing import stepping, symbols_for
+
+if TYPE_CHECKING:
+    from potatolemon.models import Model
 
 _LEAST_ROWS, _MOST_ROWS = 32, 512
 _MOST_VALUES = 1 << 24  # in all the layers' outputs for the sample
@@ -21,46 +26,93 @@ def rms(values: Array, axis: int | None = None) -> Any:
     return np.sqrt(np.mean(np.square(values, dtype=np.float64), axis))
 
 
+class Visit(NamedTuple):
+    """What a layer took and gave."""
+
+    layer: Layer
+    x: Array
+    activation: Activation
+    z: Array
+    a: Array
+
+
 class Probe:
     """One pass forward and back, as in training, over a sample of rows and on a copy of a model."""
 
     @np.errstate(all="ignore")
-    def __init__(self, model: Model, x: Any, y: Any) -> None:
+    def __init__(self, model: "Model", x: Any, y: Any) -> None:
         self.model = model = copy.deepcopy(model)
-        reader = model.trainer.reader()
+        if model.loss is None:
+            raise ValueError("The model must be compiled with a loss, to be diagnosed.")
+        reader = model.reader()
         examples = reader.examples(x, y)
         model.trainer.metrics_for(reader)
-        objective = Objective(model, model.loss)
-        objective.require_reachable(examples)
-        model.build_for(reader.example)
-        model.schema = reader.schema.without_task()  # the sample's labels are already decoded
+        for targets in examples.targets():
+            for head in model.trainer.heads:
+                head.require_reachable(targets[head.index])
+        model.build_directly(symbols_for(reader))
+        model.schema = replace(reader.schema, tasks=())  # the sample's labels are already decoded
 
-        self.stages = objective.stages
-        fitting = _MOST_VALUES // inference.width(self.stages, reader.example)
+        fitting = _MOST_VALUES // model.survey((symbols_for(reader),), {})[1]
         count = min(_MOST_ROWS, max(_LEAST_ROWS, fitting))
         rows = np.random.default_rng(0).permutation(len(examples))[:count]
-        self.x, self.y = examples.x.take(rows), examples.y.take(rows)
+        (self.x, self.y), self.rows = examples.take(rows), len(rows)
 
-        gradients = Packed(model).gradients.by_stage
-        self.tape: chain.Tape = []
-        self.loss, d_output = self.score(model, self.tape)
-        chain.backward(list(self.tape), d_output, gradients)
+        self.visits: list[Visit] = []
+        watched = copy.deepcopy(model)
+        taken = {layer.name for layer in watched.inventory.layers}
+        for layer in watched.inventory.layers[1:]:
+            give_name(layer, taken)
+            vars(layer).update(
+                {"heavy": False} | ({"call": self._noting(layer)} if layer.by_hand else {})
+            )
+        with stepping(watched, True, np.random.default_rng(0)):
+            with GradientTape() as tape:
+                loss, outputs = self._loss(watched)
+            gradients = dict(
+                zip(watched.trainable_weights, tape.gradient(loss, watched.trainable_weights))
+            )
+            paired = watched.trainer.paired(self.y, outputs)
+            # For each output that has a loss: its head, its targets and its values.
+            self.ends = [(h, in_shape_of(a, y), a) for h, y, a, _ in paired if h.loss]
+            self.end_losses = [float(h.loss.average(y, a).value) for h, y, a in self.ends]
+        self.loss = float(value_of(loss))
         # The root mean square of the gradient for each learning layer's main weights.
-        self.gradient_sizes: dict[Layer, float] = {}
-        for (layer, _), places in zip(self.stages[-len(gradients) :], reversed(gradients)):
-            for _, name in layer.trainable_slots()[:1]:
-                self.gradient_sizes.setdefault(layer, float(rms(places[name])))
+        self.gradient_sizes: list[tuple[Layer, float]] = []
+        for layer in watched.inventory.layers:
+            for one in [one for one in layer.own_variables().values() if one.trainable][:1]:
+                self.gradient_sizes.append(
+                    (layer, 0.0 if gradients[one] is None else float(rms(gradients[one])))
+                )
 
-    def score(self, model: Model, tape: chain.Tape | None = None) -> tuple[float, Array]:
-        """Return a model's mean loss on the sample, and its gradient for the outputs."""
-        objective = Objective(model, model.loss)
-        context = Context(True, np.random.default_rng(0))
-        output = chain.forward(objective.stages, self.x, context, tape)
-        losses, d_output = objective.loss.over_batch(self.y, output, None, len(output))
-        return float(losses.mean()), d_output
+    def _noting(self, layer: Layer) -> Any:
+        def call(x: Any) -> Any:
+            a = type(layer).call(layer, x)
+            own = a.activation is not None and a.activation is layer.activation
+            z = a.logits if own else a
+            self.visits.append(
+                Visit(layer, x.value, a.activation if own else linear, z.value, a.value)
+            )
+            return a
+
+        return call
+
+    def _loss(self, model: "Model") -> tuple[Any, Any]:
+        outputs = model(self.x)
+        paired = model.trainer.paired(self.y, outputs)
+        return sum(h.weight * h.loss.average(y, a) for h, y, a, _ in paired if h.loss), outputs
+
+    def score(self, model: "Model") -> float:
+        """Return a model's mean loss on the sample."""
+        with stepping(model, True, np.random.default_rng(0)):
+            return float(value_of(self._loss(model)[0]))
 
     def baseline(self) -> float:
         """Return the loss of ignoring the inputs and always answering with the mean target."""
-        loss, guess = self.model.loss, np.zeros_like(self.y) + self.y.mean(axis=0)
-        output = loss.to_logits(guess)[0] if isinstance(loss, Crossentropy) else guess
-        return float(loss.over_batch(self.y, output, None, len(output))[0].mean())
+        total = 0.0
+        for head, y, a in self.ends:
+            y = y if a.mask is None else y[a.mask]
+            guess = np.zeros_like(y) + y.mean(axis=0)
+            guess = head.loss.to_logits(guess) if isinstance(head.loss, Crossentropy) else guess
+            total += head.weight * float(np.mean(head.loss.forward(y, guess)[0]))
+        return total

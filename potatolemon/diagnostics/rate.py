@@ -9,7 +9,7 @@ import numpy as np
 from potatolemon.diagnostics.probe import Probe
 from potatolemon.diagnostics.report import Finding, Kind
 from potatolemon.optimizers import SGD
-from potatolemon.training.rollback import DivergenceError
+from potatolemon.optimizers.settings import DivergenceError
 
 _TRIAL_STEPS, _TRIAL_BATCH = 64, 32
 CLEARLY_LOWER = 0.8  # a loss is clearly lower than another when under this share of it
@@ -17,15 +17,16 @@ CLEARLY_LOWER = 0.8  # a loss is clearly lower than another when under this shar
 
 def _trial(probe: Probe, rate: float) -> float:
     """Return the loss of a copy of the model after a little training at this rate."""
-    pupil, optimizer = copy.deepcopy(probe.model), copy.deepcopy(probe.model.optimizer)
-    optimizer.schedule, optimizer.state = rate, {}
-    pupil.compile(optimizer, pupil.loss)
-    epochs = math.ceil(_TRIAL_STEPS / math.ceil(len(probe.x) / _TRIAL_BATCH))
+    pupil = copy.deepcopy(probe.model)
+    pupil.optimizer.schedule, pupil.jit_compile = rate, False
+    pupil.optimizer.forget()
+    pupil.trainer.given_metrics, pupil.trainer.heads = None, []
+    epochs = math.ceil(_TRIAL_STEPS / math.ceil(probe.rows / _TRIAL_BATCH))
     try:
         pupil.fit(probe.x, probe.y, _TRIAL_BATCH, epochs, verbose=0)
     except DivergenceError:
         return math.inf
-    loss = probe.score(pupil)[0]
+    loss = probe.score(pupil)
     return loss if math.isfinite(loss) else math.inf
 
 
@@ -36,10 +37,10 @@ def bad_rate(probe: Probe, baseline: float, learned: bool) -> Iterator[Finding]:
     restart = optimizer.iterations > 0 and not learned
     if restart:  # from ruined weights, every rate looks alike
         rng = np.random.default_rng(0)
-        for layer, name in model.trainable_slots():
-            spec = layer.specs[name]
-            getattr(layer, name)[...] = spec.initializer(spec.shape, model.dtype, rng)
-    start, own = probe.score(model)[0], _trial(probe, rate)
+        for one in model.trainable_weights:
+            if one.initializer:
+                one[...] = one.initializer(one.shape, model.dtype, rng)
+    start, own = probe.score(model), _trial(probe, rate)
     # A short trial always favours bold rates, so it alone cannot show that one is too low.
     usual = 0.01 if isinstance(optimizer, SGD) else 0.001
     kind: Kind

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from potatolemon import callbacks, layers, optimizers, regularizers
 from potatolemon.data.containers import Frame, column_names
-from potatolemon.data.reader import Schema
+from potatolemon.data.schema import Inlet, Schema
 from potatolemon.estimators import reading
 from potatolemon.estimators.portable import Portable
 from potatolemon.models import Model
@@ -71,6 +71,7 @@ class Network(Portable):
             rate = optimizer.schedule if isinstance(self.optimizer, optimizers.Optimizer) else 0.01
         if not isinstance(rate, LearningRateSchedule):
             rate = CosineDecay(number("learning_rate", rate, 0, zero=False), steps)
+        optimizer.forget()
         optimizer.learning_rate, optimizer.state = rate, {}
         return optimizer
 
@@ -121,7 +122,7 @@ class Network(Portable):
 
     def _adopt(self, model: Model, X: Any, schema: Schema) -> None:
         """Become fitted, only now that nothing more can go wrong."""
-        model.schema = replace(model.schema, columns=schema.columns)
+        model.schema = replace(model.schema, inlets=(Inlet(model.input_shape, schema.columns),))
         self.model_, self.n_features_in_ = model, (model.input_shape or ())[0]
         if (names := column_names(X)) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)

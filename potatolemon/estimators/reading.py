@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_array, column_or_1d
 from potatolemon.data import labels
 from potatolemon.data.containers import as_array, column_names, unpacked
 from potatolemon.data.order import require_same_order
-from potatolemon.data.reader import Reader, Schema, read_weights
+from potatolemon.data.reader import Reader, one_outlet, read_weights
+from potatolemon.data.schema import Schema
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind
 from potatolemon.support.arrays import Array
@@ -58,7 +59,7 @@ def training_set(
             raise ValueError(f"An estimator takes flat examples, but X has shape {example} each.")
         return (outputs,)
 
-    reader = Reader(Schema(), output_shape, wanted, np.float64)
+    reader = Reader(Schema(), one_outlet(output_shape, wanted), np.float64)
     examples = reader.examples(X, y, weight, complete=True)
     x = examples.x.in_place()  # which spares a float32 array a copy of twice its size
     x = x if x is not None and x.dtype.kind == "f" else examples.x.take(slice(None))
@@ -68,4 +69,4 @@ def training_set(
 def scoring_weights(X: Any, y: Any, weight: Any, rows: int) -> Array | None:
     """Check that the rows of a test set belong together, and return their weights."""
     require_same_order(X=X, y=y, sample_weight=weight)
-    return None if weight is None else read_weights(weight, rows, np.float64)
+    return None if weight is None else read_weights(weight, (rows,), np.float64)

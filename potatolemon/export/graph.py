@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from potatolemon.support.arrays import Shape
 from potatolemon.support.extras import require
 
+Ports = dict[str, tuple[str, Shape]]  # by the name in the file: the value, and its shape
 OPSET = 17  # from 2022, so that runtimes of some age can read the file
 _GIVE_BOOLEANS = {"Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual"}
 # ONNX Runtime has no float64 version of these, so they get float32.
@@ -27,16 +28,14 @@ _SINGLE_ONLY = {
 
 
 class Graph:
-    input = "input"
-
-    def __init__(self, dtype: DTypeLike) -> None:
+    def __init__(self) -> None:
         self.onnx: Any = require("onnx", "onnx")
-        self.dtypes: dict[str, np.dtype[Any]] = {self.input: np.dtype(dtype)}
+        self.dtypes: dict[str, np.dtype[Any]] = {}
         self.nodes: list[Any] = []
         self.constants: dict[tuple[Any, ...], Any] = {}  # by content, so a shared layer's are too
 
-    def _name(self, stem: str, dtype: DTypeLike) -> str:
-        name = f"{stem.lower()}_{len(self.dtypes)}"
+    def new_name(self, stem: str, dtype: DTypeLike) -> str:
+        name = f"{stem.lower()}:{len(self.dtypes)}"
         self.dtypes[name] = np.dtype(dtype)
         return name
 
@@ -47,12 +46,12 @@ class Graph:
         array = np.asarray(values, dtype)
         key = array.dtype, array.shape, array.tobytes()
         if key not in self.constants:
-            name = self._name("constant", dtype)
+            name = self.new_name("constant", dtype)
             self.constants[key] = self.onnx.numpy_helper.from_array(array, name)
         return str(self.constants[key].name)
 
     def node(self, operator: str, inputs: list[str], dtype: DTypeLike, **attributes: Any) -> str:
-        name = self._name(operator, dtype)
+        name = self.new_name(operator, dtype)
         self.nodes.append(self.onnx.helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
@@ -70,23 +69,40 @@ class Graph:
             operator, names, bool if operator in _GIVE_BOOLEANS else dtype, **attributes
         )
 
+    def port(self, name: str, value: str, shape: Shape) -> Any:
+        """Describe an input or an output, whose `shape` has None for each free size."""
+        sizes = [n or (f"{name}_axis_{axis}" if axis else "batch") for axis, n in enumerate(shape)]
+        return self.onnx.helper.make_tensor_value_info(name, self._type(self.dtypes[value]), sizes)
+
     def serialize(
-        self, result: str, name: str, takes: Shape, gives: Shape, metadata: dict[str, str]
+        self, name: str, inputs: Ports, outputs: Ports, metadata: dict[str, str]
     ) -> bytes:
-        """Check the graph and return it as bytes. `takes` and `gives` are one example's shapes."""
-        helper = self.onnx.helper
-
-        def port(port: str, shape: Shape) -> list[Any]:
-            sizes = [size or f"{port}_axis_{axis}" for axis, size in enumerate(shape, 1)]
-            kind = self._type(self.dtypes[self.input])
-            return [helper.make_tensor_value_info(port, kind, ["batch", *sizes])]
-
+        """Check the graph and return it as bytes, without what no output needs."""
+        helper, nodes = self.onnx.helper, []
+        needed = {value for value, _ in outputs.values()}
+        for node in reversed(self.nodes):
+            if needed.intersection(node.output):
+                nodes.append(node)
+                inner = [n for attribute in node.attribute for n in attribute.g.node]
+                needed.update(value for one in (node, *inner) for value in one.input)
         graph = helper.make_graph(
-            [*self.nodes, helper.make_node("Identity", [result], ["output"], "output")],
+            [
+                *(
+                    helper.make_node("Identity", [port], [value])
+                    for port, (value, _) in inputs.items()
+                ),
+                *reversed(nodes),
+                *(
+                    helper.make_node("Identity", [value], [port])
+                    for port, (value, _) in outputs.items()
+                ),
+            ],
             name,
-            port(self.input, takes),
-            port("output", gives),
-            self.constants.values(),
+            *(
+                [self.port(port, *given) for port, given in ports.items()]
+                for ports in (inputs, outputs)
+            ),
+            [one for one in self.constants.values() if one.name in needed],
         )
         model = helper.make_model_gen_version(
             graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="potatolemon"

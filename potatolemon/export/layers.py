@@ -1,34 +1,46 @@
-"""The layers that mix their inputs, as ONNX operators. The others are recorded as formulas."""
+"""The layers whose NumPy code is all strides and views, as the ONNX operators that are made for them."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from potatolemon import layers
-from potatolemon.export.elementwise import elementwise
+from potatolemon import activations, layers
 from potatolemon.export.graph import Graph
+from potatolemon.export.wire import Wire
 from potatolemon.jit import RecordingError
-from potatolemon.layers import Context, Layer
 from potatolemon.layers.windows import Windows
 from potatolemon.support.arrays import Shape
 
 Translation = Callable[[Graph, Any, str, Shape], str]
 
 
-def translate(graph: Graph, layer: Layer, x: str, shape: Shape) -> str:
-    """Add what a layer does before its activation, to examples of this `shape`."""
-    if type(layer) in _TRANSLATIONS:  # not a subclass, which may compute something else
-        return _TRANSLATIONS[type(layer)](graph, layer, x, shape)
-    try:
-        return elementwise(graph, lambda x: layer.forward(x, Context())[0], x, shape)
-    except RecordingError as error:
-        raise RecordingError(f"A layer of your own must be elementwise. {error}") from None
+def translate(layer: Any, plain: Any) -> None:
+    """Make a layer whose weights are wires write its own operator. `plain` is the same with arrays."""
+    translation = _TRANSLATIONS.get(type(layer).forward)
+
+    def forward(x: Wire, context: Any) -> tuple[Wire, None]:
+        examples = [plain.forward(one, context)[0] for one in x.examples]
+        shape = tuple(n if isinstance(n, int) else None for n in x.shape[1:])
+        return Wire(x.graph, examples, translation(x.graph, plain, x.name, shape)), None
+
+    if translation is not None:
+        vars(layer)["trusted_forward"] = forward
+    if layer.by_hand and type(layer.activation) is activations.Softmax:
+        vars(layer)["activation"] = _softmax
 
 
-def _dense(graph: Graph, layer: layers.Dense, x: str, shape: Shape) -> str:
-    z = graph.add("MatMul", x, layer.kernel)
-    return z if layer.bias is None else graph.add("Add", z, layer.bias)
+def _softmax(z: Any) -> Any:
+    x = z.value
+    z = copy.copy(z)
+    z.value = Wire(
+        x.graph,
+        [activations.softmax(one) for one in x.examples],
+        x.graph.add("Softmax", x.name, axis=-1),
+    )
+    z.activation = None
+    return z
 
 
 def _slide(
@@ -53,8 +65,8 @@ def _slide(
 
 
 def _convolution(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
-    kernel = np.moveaxis(layer.kernel, (-1, -2), (0, 1))
-    weights = [kernel] if layer.bias is None else [kernel, layer.bias]
+    kernel = np.moveaxis(layer.kernel.value, (-1, -2), (0, 1))
+    weights = [kernel, layer.bias.value] if layer.use_bias else [kernel]
     return _slide(graph, "Conv", layer.windows, x, shape, *weights)
 
 
@@ -68,43 +80,9 @@ def _global_pooling(operator: str) -> Translation:
     )
 
 
-def _layer_normalization(
-    graph: Graph, layer: layers.LayerNormalization, x: str, shape: Shape
-) -> str:
-    centred = graph.add("Sub", x, graph.add("ReduceMean", x, axes=[-1]))
-    variance = graph.add("ReduceMean", graph.add("Mul", centred, centred), axes=[-1])
-    z = graph.add("Div", centred, graph.add("Sqrt", graph.add("Add", variance, layer.epsilon)))
-    z = graph.add("Mul", z, layer.gamma) if layer.scale else z
-    return graph.add("Add", z, layer.beta) if layer.center else z
-
-
-def _embedding(graph: Graph, layer: layers.Embedding, x: str, shape: Shape) -> str:
-    # ONNX would count a negative id from the end, and cut 2.5 to 2. Out of range, both are errors.
-    valid = graph.add("Equal", x, graph.add("Abs", graph.add("Floor", x)))
-    ids = graph.cast(graph.add("Where", valid, x, layer.input_dim), np.int64)
-    dtype = graph.dtypes[x]
-    return graph.node("Gather", [graph.constant(layer.embeddings, dtype), ids], dtype)
-
-
-def _reshape(graph: Graph, layer: layers.Reshape, x: str, shape: Shape) -> str:
-    sizes = [0, *(size or -1 for size in layer.connect(shape))]  # 0 keeps the batch size
-    return graph.node("Reshape", [x, graph.constant(sizes, np.int64)], graph.dtypes[x])
-
-
-_TRANSLATIONS: dict[type, Translation] = {
-    layers.Dense: _dense,
-    layers.Conv1D: _convolution,
-    layers.Conv2D: _convolution,
-    layers.MaxPooling1D: _pooling("MaxPool"),
-    layers.MaxPooling2D: _pooling("MaxPool"),
-    layers.AveragePooling1D: _pooling("AveragePool"),
-    layers.AveragePooling2D: _pooling("AveragePool"),
-    layers.GlobalMaxPooling1D: _global_pooling("ReduceMax"),
-    layers.GlobalMaxPooling2D: _global_pooling("ReduceMax"),
-    layers.GlobalAveragePooling1D: _global_pooling("ReduceMean"),
-    layers.GlobalAveragePooling2D: _global_pooling("ReduceMean"),
-    layers.LayerNormalization: _layer_normalization,
-    layers.Embedding: _embedding,
-    layers.Reshape: _reshape,
-    layers.Flatten: _reshape,
+_TRANSLATIONS: dict[Any, Translation] = {
+    layers.Conv2D.forward: _convolution,
+    layers.MaxPooling2D.forward: _pooling("MaxPool"),
+    layers.AveragePooling2D.forward: _pooling("AveragePool"),
+    layers.GlobalAveragePooling2D.forward: _global_pooling("ReduceMean"),
 }

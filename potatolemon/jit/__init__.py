@@ -18,7 +18,6 @@ stand-ins, note what it does, and turn the notes into machine code. In reading o
 Nothing here knows of networks. The names below work without numba.
 """
 
-from potatolemon.jit.formula import Term, formula
 from potatolemon.jit.tape import RecordingError
 
-__all__ = ["RecordingError", "Term", "formula"]
+__all__ = ["RecordingError"]

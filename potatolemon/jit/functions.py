@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from potatolemon.jit.standin import (
+    FUNCTIONS,
     StandIn,
     apply,
     assign,
@@ -20,6 +20,8 @@ from potatolemon.jit.standin import (
     write,
 )
 from potatolemon.jit.tape import Array, Tape
+from potatolemon.support.composites import along, axes_of
+from potatolemon.support.lookalike import astype
 
 # The value that each reduction starts from.
 IDENTITIES: dict[np.ufunc, float] = {
@@ -40,59 +42,47 @@ def where(condition: Any, a: Any, b: Any) -> StandIn:
 
 
 def reduce(
-    ufunc: np.ufunc,
-    a: StandIn,
-    axis: Any = 0,
-    dtype: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
+    ufunc: np.ufunc, a: StandIn, axis: Any = None, dtype: Any = None, keepdims: bool = False
 ) -> StandIn:
     dtype = ufunc.reduce(np.zeros(1, a.dtype), dtype=dtype).dtype
     if dtype.kind != "f" and ufunc.identity is None:
         refuse(f"np.{ufunc.__name__}.reduce of {dtype}")
-    axes = range(a.ndim) if axis is None or not a.ndim else normalize_axis_tuple(axis, a.ndim)
+    axes = axes_of(a, axis)
     total = empty(a.tape, tuple(1 if i in axes else n for i, n in enumerate(a.shape)), dtype)
     total.fill(IDENTITIES[ufunc])
     write(ufunc.__name__, total, total, operand(a.tape, a, dtype))
-    return deliver(total if keepdims else total.view_as(total.array.squeeze(tuple(axes))), out)
+    return deliver(total if keepdims else total.view_as(total.array.squeeze(axes)), None)
 
 
-def mean(a: StandIn, axis: Any = None, dtype: Any = None, out: Any = None, **options: Any) -> Any:
-    total = reduce(np.add, a, axis, dtype, **options)
-    return np.divide(total, a.size // total.size, out=out)
-
-
-def dot(a: Any, b: Any, out: Any = None) -> StandIn:
-    tape, dtype = tape_of(a, b, out), np.result_type(kind(a), kind(b))
+def matmul(a: Any, b: Any) -> Any:
+    tape, dtype = tape_of(a, b), np.result_type(kind(a), kind(b))
     a, b = operand(tape, a, dtype), operand(tape, b, dtype)
-    if dtype.kind != "f" or a.ndim == 0 or b.ndim not in (1, 2) or a.shape[-1] != len(b):
+    if dtype.kind != "f" or not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         refuse(f"a product of {dtype} arrays with shapes {a.shape} and {b.shape}")
-    if a.ndim == b.ndim == 1:
-        return reduce(np.add, a * b, out=out)
-    shape = a.shape[:-1] + b.shape[1:]
-    direct = (  # a product does not fuse, so here a copy would cost something
-        isinstance(out, StandIn)
-        and (out.shape, out.dtype) == (shape, dtype)
-        and out.array.flags.carray
-        and not any(np.may_share_memory(out.array, v.array) for v in (a, b))
-    )
-    result = out if direct else empty(tape, shape, dtype)
-    m, k, n = math.prod(a.shape[:-1]), len(b), math.prod(b.shape[1:])
-    matrices = (result, (m, n)), (a, (m, k)), (b, (k, n))
-    write("dot", *[v if v.shape == shape else v.reshape(shape) for v, shape in matrices])
-    return result if direct else deliver(result, out)
+    if b.ndim == 1:
+        return np.sum(a * b) if a.ndim == 1 else matmul(a, b[:, None])[..., 0]
+    if a.ndim == 1:
+        return matmul(a[None], b)[..., 0, :]
+    if b.ndim == 2:
+        result = empty(tape, (*a.shape[:-1], b.shape[1]), dtype)
+        rows = math.prod(a.shape[:-1])
+        write("dot", result.reshape(rows, b.shape[1]), a.reshape(rows, len(b)), b)
+        return result
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    result = empty(tape, (*batch, a.shape[-2], b.shape[-1]), dtype)
+    a, b = (np.broadcast_to(one, batch + one.shape[-2:]) for one in (a, b))
+    for index in np.ndindex(batch):
+        write("dot", result[index], a[index], b[index])
+    return result
 
 
-def clip(a: Any, min: Any = None, max: Any = None, out: Any = None, **bounds: Any) -> StandIn:
-    low, high = bounds.pop("a_min", min), bounds.pop("a_max", max)
-    a = a if low is None else np.maximum(a, low, **bounds)
-    return deliver(a.copy() if high is None else np.minimum(a, high, **bounds), out)
-
-
-def select(conditions: Any, choices: Any, default: Any = 0) -> Any:
-    for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
-        default = np.where(condition, choice, default)
-    return default
+def concatenate(arrays: Any, axis: int = 0) -> StandIn:
+    ghosts = [np.broadcast_to(np.zeros((), np.result_type(kind(a))), np.shape(a)) for a in arrays]
+    like = np.concatenate(ghosts, axis)  # for NumPy's own shape, dtype and errors
+    result, start = empty(tape_of(*arrays), like.shape, like.dtype), 0
+    for a, ghost in zip(arrays, ghosts):
+        assign(along(result, axis, slice(start, start := start + ghost.shape[axis])), a)
+    return result
 
 
 def empty_like(a: StandIn, dtype: Any = None, shape: Any = None) -> StandIn:
@@ -100,39 +90,23 @@ def empty_like(a: StandIn, dtype: Any = None, shape: Any = None) -> StandIn:
     return empty(a.tape, shape, a.dtype if dtype is None else dtype)
 
 
-def reducer(ufunc: np.ufunc) -> Callable[..., StandIn]:
-    return lambda a, axis=None, **options: reduce(ufunc, a, axis, **options)
-
-
 def viewer(function: Callable[..., Array]) -> Callable[..., StandIn]:
     return lambda a, *args, **options: a.view_as(function(a.array, *args, **options))
 
 
-FUNCTIONS: dict[Any, Callable[..., Any]] = {
+FUNCTIONS |= {
     np.where: where,
-    np.select: select,
-    np.clip: clip,
-    np.round: lambda a, decimals=0: np.rint(a * 10.0**decimals) / 10.0**decimals,
-    np.dot: dot,
-    np.matmul: dot,
-    np.vecdot: lambda a, b, axis=-1, **options: reduce(np.add, a * b, axis, **options),
-    **{ufunc.reduce: functools.partial(reduce, ufunc) for ufunc in IDENTITIES},
-    np.sum: reducer(np.add),
-    np.prod: reducer(np.multiply),
-    np.max: reducer(np.maximum),
-    np.min: reducer(np.minimum),
-    np.mean: mean,
-    np.var: lambda a, axis=None, **o: mean((a - mean(a, axis, keepdims=True)) ** 2, axis, **o),
-    np.std: lambda a, axis=None, **options: np.sqrt(np.var(a, axis, **options)),
+    np.matmul: matmul,
+    np.concatenate: concatenate,
+    np.sum: functools.partial(reduce, np.add),
+    np.prod: functools.partial(reduce, np.multiply),
+    np.max: functools.partial(reduce, np.maximum),
+    np.min: functools.partial(reduce, np.minimum),
     np.empty_like: empty_like,
     np.full_like: lambda a, fill_value, *rest, **o: assign(empty_like(a, *rest, **o), fill_value),
-    np.zeros_like: lambda a, *rest, **options: np.full_like(a, 0, *rest, **options),
-    np.ones_like: lambda a, *rest, **options: np.full_like(a, 1, *rest, **options),
     np.copyto: assign,
     np.copy: StandIn.copy,
-    np.ravel: StandIn.ravel,
     np.reshape: StandIn.reshape,
-    np.shape: lambda a: a.shape,
-    np.ndim: lambda a: a.ndim,
-    **{f: viewer(f) for f in (np.transpose, np.squeeze, np.expand_dims, np.broadcast_to)},
+    astype: StandIn.astype,
+    **{function: viewer(function) for function in (np.transpose, np.broadcast_to)},
 }

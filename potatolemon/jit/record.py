@@ -6,21 +6,29 @@ from typing import Any
 
 import numpy as np
 
+from potatolemon.jit import functions  # noqa: F401  (which gives stand-ins their functions)
 from potatolemon.jit.standin import StandIn, assign, empty, operand, refuse, write
 from potatolemon.jit.tape import Array, Rows, Tape, allocate, owner, place
 
 
 def record(
-    function: Any, examples: Sequence[Any], state: Sequence[Array] = (), like: Tape | None = None
+    function: Any,
+    examples: Sequence[Any],
+    state: Sequence[Array] = (),
+    like: Tape | None = None,
+    unused: Sequence[Any] = (),
 ) -> Tape:
     """Record `function(*examples)`, which returns a sequence of arrays and may update `state`.
 
     Arrays, `Rows` and floats among the examples become the tape's inputs. If the function does
-    just what the tape `like` holds, that tape is returned.
+    just what the tape `like` holds, that tape is returned. What is `unused` need not be copied.
     """
     tape = Tape(state)
     try:  # in this copy, every reference to an array of the state leads to a stand-in
-        function = copy.deepcopy(function, {id(a): StandIn(tape, a, place(a)) for a in state})
+        function = copy.deepcopy(
+            function,
+            {id(a): StandIn(tape, a, place(a)) for a in state} | dict.fromkeys(map(id, unused)),
+        )
     except TypeError as error:
         refuse(f"code that holds something that can't be copied: {error}")
     run(function, examples, tape)
@@ -54,6 +62,10 @@ def argument(tape: Tape, example: Any) -> Any:
         return write("take", rows, source, numbers)
     if not isinstance(example, np.ndarray | float):
         return example
+    return new_input(tape, example)
+
+
+def new_input(tape: Tape, example: Array | float) -> StandIn:
     array = allocate(np.shape(example), np.result_type(example))
     array.flags.writeable = False
     tape.inputs.append(array)

@@ -1,59 +1,57 @@
 """Arrays that take notes instead of computing.
 
-NumPy hands any call that involves a foreign object to that object's `__array_ufunc__` or
-`__array_function__`. A stand-in answers by adding an operation to the tape and returning another
-stand-in of the right shape and dtype, so unchanged NumPy code records itself.
+A stand-in answers each NumPy call by adding an operation to the tape and returning another stand-in
+of the right shape and dtype, so unchanged NumPy code records itself.
 """
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from potatolemon.jit.tape import Array, Operation, RecordingError, Shape, Tape, address, place
+from potatolemon.support.lookalike import OPERATORS, Lookalike, Options
 
 # `pow` is slow, so its usual cases are spelt out.
 POWERS: dict[float, Any] = {0.5: np.sqrt, 2: lambda a: a * a, 3: lambda a: a * a * a}
+FUNCTIONS: dict[Any, Callable[..., Any]] = {}  # all but the elementwise ufuncs
 
 
-class StandIn(NDArrayOperatorsMixin):
+class StandIn(Lookalike):
     """An array with a shape, a dtype and a place in memory, but no values yet."""
 
-    is_stand_in = True  # tells code that converts its argument to an array to leave this one be
+    level = 1
     scalar = False  # like a NumPy scalar, it never changes: `a += 1` makes a new one
     weak = False  # like a Python float, it takes the precision of the array that it meets
 
     def __init__(self, tape: Tape, array: Array, *origin: object) -> None:
         self.tape, self.array = tape, array
-        self.shape, self.ndim, self.size = array.shape, array.ndim, array.size
-        self.dtype = array.dtype
+        self.shape, self.dtype = array.shape, array.dtype
         self.number = tape.note(self.shape, self.dtype, origin)
 
-    # What NumPy calls.
+    def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
+        out = options.pop("out", None)
+        out = out[0] if isinstance(out, tuple) else out
+        name = f"np.{getattr(function, '__name__', function)}"
+        if isinstance(function, np.ufunc) and not function.signature:
+            return self.primitive(function, args, options | {"out": out})
+        result = call(super().handle, name, function, args, options)
+        return result if out is None else deliver(result, out)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        name = ufunc.__name__
-        (out,) = options.pop("out", [None])[:1]
-        if getattr(np, name, None) is not ufunc or ufunc.nout > 1:
-            refuse(f"the function {name}")
-        if method == "__call__" and not ufunc.signature:
-            return call(elementwise, f"np.{name}", self.tape, ufunc, inputs, out, **options)
-        if method == "__call__":  # matmul or vecdot
-            return dispatch(ufunc, f"np.{name}", *inputs, out=out, **options)
-        return dispatch(getattr(ufunc, method), f"np.{name}.{method}", *inputs, out=out, **options)
-
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return dispatch(function, f"np.{function.__name__}", *args, **options)
+    def primitive(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
+        name = f"np.{getattr(function, '__name__', function)}"
+        if function in FUNCTIONS:
+            return FUNCTIONS[function](*args, **options)
+        if getattr(np, name[3:], None) is not function or getattr(function, "nout", 2) > 1:
+            refuse(f"the function {name[3:]}" if isinstance(function, np.ufunc) else name)
+        return call(elementwise, name, self.tape, function, args, **{"out": None} | options)
 
     def __getattr__(self, name: str) -> Any:
-        """`a.sum(...)` is `np.sum(a, ...)`, and so on."""
         if name.startswith("_") or not callable(getattr(np.ndarray, name, None)):
             raise AttributeError(f"An array that is being recorded has no .{name}.")
-        return functools.partial(dispatch, getattr(np, name, None), f"an array's .{name}", self)
+        refuse(f"an array's .{name}")
 
     # Python wants a value here, and whichever we gave would be compiled in for good.
 
@@ -77,9 +75,6 @@ class StandIn(NDArrayOperatorsMixin):
         offset = address(array) - address(self.array)
         return StandIn(self.tape, array, self.number, offset, array.strides)
 
-    def __len__(self) -> int:
-        return len(self.array)
-
     def __getitem__(self, index: Any) -> StandIn:
         parts = index if isinstance(index, tuple) else (index,)
         if not all(p is None or p is ... or isinstance(p, int | np.integer | slice) for p in parts):
@@ -94,11 +89,6 @@ class StandIn(NDArrayOperatorsMixin):
             index, value = ..., np.where(index.astype(bool), value, self)
         parts = index if isinstance(index, tuple) else (index,)
         assign(self[parts if any(p is ... for p in parts) else (*parts, ...)], value)
-
-    def transpose(self, *axes: Any) -> StandIn:
-        return self.view_as(self.array.transpose(*axes))
-
-    T = property(transpose)
 
     def reshape(self, *shape: Any) -> StandIn:
         array = self.array.reshape(*shape)
@@ -120,16 +110,16 @@ class StandIn(NDArrayOperatorsMixin):
         assign(self, value)
 
 
+def _in_place(ufunc: np.ufunc) -> Any:
+    return lambda self, other: ufunc(self, other, out=self)
+
+
+for _name, _ufunc in OPERATORS.items():
+    setattr(StandIn, f"__i{_name}__", _in_place(_ufunc))
+
+
 def refuse(cause: str, advice: str = "") -> NoReturn:
     raise RecordingError(f"Can't record {cause}. {advice}".strip())
-
-
-def dispatch(function: Any, name: str, /, *args: Any, **options: Any) -> Any:
-    from potatolemon.jit.functions import FUNCTIONS  # which are built on this module
-
-    if function not in FUNCTIONS:
-        refuse(name)
-    return call(FUNCTIONS[function], name, *args, **options)
 
 
 def call(function: Callable[..., Any], name: str, /, *args: Any, **options: Any) -> Any:

@@ -1,12 +1,28 @@
 """Layers, one family a file."""
 
 from potatolemon.layers.activation import Activation, LeakyReLU, PReLU, ReLU, Softmax
-from potatolemon.layers.base import Context, Gradients, Layer
+from potatolemon.layers.base import Layer
+from potatolemon.layers.context import Context, Gradients
 from potatolemon.layers.convolution import Conv1D, Conv2D
 from potatolemon.layers.dense import Dense
 from potatolemon.layers.dropout import Dropout
 from potatolemon.layers.embedding import Embedding
+from potatolemon.layers.merging import (
+    Add,
+    Average,
+    Concatenate,
+    Dot,
+    Multiply,
+    Subtract,
+    add,
+    average,
+    concatenate,
+    dot,
+    multiply,
+    subtract,
+)
 from potatolemon.layers.normalization import BatchNormalization, LayerNormalization
+from potatolemon.layers.operations import Lambda, register
 from potatolemon.layers.pooling import (
     AveragePooling1D,
     AveragePooling2D,
@@ -19,7 +35,7 @@ from potatolemon.layers.pooling import (
 )
 from potatolemon.layers.preprocessing import Normalization, Rescaling
 from potatolemon.layers.reshaping import Flatten, Reshape
-from potatolemon.layers.stack import Input
+from potatolemon.layers.symbols import Input
 
 # Keras's other spellings.
 InputLayer = Input
@@ -34,15 +50,19 @@ GlobalAvgPool2D = GlobalAveragePooling2D
 
 __all__ = [
     "Activation",
+    "Add",
+    "Average",
     "AveragePooling1D",
     "AveragePooling2D",
     "AvgPool1D",
     "AvgPool2D",
     "BatchNormalization",
+    "Concatenate",
     "Context",
     "Conv1D",
     "Conv2D",
     "Dense",
+    "Dot",
     "Dropout",
     "Embedding",
     "Flatten",
@@ -57,6 +77,7 @@ __all__ = [
     "Gradients",
     "Input",
     "InputLayer",
+    "Lambda",
     "Layer",
     "LayerNormalization",
     "LeakyReLU",
@@ -64,10 +85,19 @@ __all__ = [
     "MaxPool2D",
     "MaxPooling1D",
     "MaxPooling2D",
+    "Multiply",
     "Normalization",
     "PReLU",
     "ReLU",
     "Rescaling",
     "Reshape",
     "Softmax",
+    "Subtract",
+    "add",
+    "average",
+    "concatenate",
+    "dot",
+    "multiply",
+    "register",
+    "subtract",
 ]

@@ -3,9 +3,14 @@
 from typing import Any
 
 from potatolemon import activations, initializers, regularizers
-from potatolemon.layers.base import Backward, Context, Gradients, Layer
+from potatolemon.activations.others import leak, leak_derivative
+from potatolemon.autodiff.variable import Variable
+from potatolemon.layers.base import Layer
+from potatolemon.layers.context import Backward, Context, Gradients
+from potatolemon.layers.symbols import Ending
 from potatolemon.support.arguments import choice, whole
-from potatolemon.support.arrays import Array, Shape, positive_part
+from potatolemon.support.arrays import Array, Shape
+from potatolemon.support.shortcuts import positive_part
 
 
 class _OnlyActivation(Layer):
@@ -14,10 +19,18 @@ class _OnlyActivation(Layer):
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         return x, lambda dz, gradients: dz
 
+    def ending(self, before: Ending | None) -> Ending | None:
+        own = super().ending(before)
+        return own and own._replace(before=before and before.activation)
 
-def as_activation(spec: Any) -> activations.Activation:
-    """`activations.get`, which like Keras also takes a layer such as `LeakyReLU(0.1)`."""
-    return spec.activation if isinstance(spec, _OnlyActivation) else activations.get(spec)
+
+def as_activation(spec: Any) -> Any:
+    """`activations.get`, which also takes a layer, such as `LeakyReLU(0.1)` or `PReLU()`."""
+    if isinstance(spec, type) and issubclass(spec, Layer):
+        spec = spec()
+    if isinstance(spec, _OnlyActivation):
+        return spec.activation
+    return spec if isinstance(spec, Layer) else activations.get(spec)
 
 
 class Activation(_OnlyActivation):
@@ -51,7 +64,7 @@ class LeakyReLU(_OnlyActivation):
 class PReLU(Layer):
     """A leaky ReLU that learns its slopes: one a unit, or one along each of `shared_axes`."""
 
-    alpha: Array
+    alpha: Variable
 
     def __init__(
         self,
@@ -79,6 +92,6 @@ class PReLU(Layer):
         def backward(dz: Array, gradients: Gradients) -> Array:
             blame = dz * (x - positive_part(x))
             gradients["alpha"] = blame.sum(axis=(0, *self.shared_axes), keepdims=True)[0]
-            return dz * activations.leak_derivative(x, self.alpha)
+            return dz * leak_derivative(x, self.alpha.value)
 
-        return activations.leak(x, self.alpha), backward
+        return leak(x, self.alpha.value), backward

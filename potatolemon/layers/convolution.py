@@ -4,17 +4,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from potatolemon.layers.base import Backward, Context, Gradients
-from potatolemon.layers.dense import Neurons
+from potatolemon.layers.context import Backward, Context, Gradients
+from potatolemon.layers.neurons import Neurons
 from potatolemon.layers.windows import AXES, Windows, per_axis
-from potatolemon.neuron import input_gradient, weight_gradients, weighted_sum
+from potatolemon.neuron import weighted_sum
 from potatolemon.support.arguments import whole
-from potatolemon.support.arrays import Array, Shape
+from potatolemon.support.arrays import Array, Shape, as_matrix, spread
+from potatolemon.support.shortcuts import column_sums
 
 
 class _Convolution(Neurons):
     rank: ClassVar[int]
-    compiles = False
+    compiles, heavy = False, True
 
     def __init__(
         self,
@@ -35,37 +36,49 @@ class _Convolution(Neurons):
         return (*self.windows.positions(shape[:-1]), self.filters)
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        patches = self.windows.patches(x)
+        patches, kernel = self.windows.patches(x), self.kernel.value
 
         def backward(dz: Array, gradients: Gradients) -> Array | None:
             rows = dz.reshape(len(x), -1, self.filters)
-            db = gradients.get("bias")
-            for part, dw in zip(patches, _in_parts(gradients["kernel"], patches)):
-                weight_gradients(part, rows, dw, db)
-                db = None  # the bias was added once
+            gradients["kernel"] = np.stack([_blame(part, rows) for part in patches]).reshape(
+                kernel.shape
+            )
+            gradients["bias"] = column_sums(rows)
             if not gradients.needs_dx:
                 return None
             if self.windows.symmetric:
                 # Each input then reaches the same window of outputs, through the mirrored kernel.
-                mirrored = np.flip(self.kernel, tuple(range(self.rank))).swapaxes(-1, -2)
-                return _convolve(self.windows.patches(dz), mirrored, None).reshape(x.shape)
-            d_cells = (input_gradient(rows, self.kernel[at]) for at in self.windows.offsets())
+                mirrored = np.flip(kernel, tuple(range(self.rank))).swapaxes(-1, -2)
+                return _convolve(self.windows.patches(dz), mirrored).reshape(x.shape)
+            d_cells = (_product(rows, kernel[at].T) for at in self.windows.offsets())
             return self.windows.scatter(d_cells, x)
 
-        z = _convolve(patches, self.kernel, self.bias)
+        z = _convolve(patches, kernel)
+        if self.use_bias:
+            z += spread(self.bias.value, z)
         return z.reshape(len(x), *self.windows.positions(x.shape[1:-1]), -1), backward
 
 
-def _in_parts(kernel: Array, patches: Array) -> Array:
-    return kernel.reshape(len(patches), -1, kernel.shape[-1])
+def _product(x: Array, w: Array) -> Array:
+    """`x @ w`. BLAS is quickest on small matrices, so large images go one at a time."""
+    if x.shape[1] >= w.shape[1]:
+        return weighted_sum(x, np.ascontiguousarray(w), None)  # type: ignore[no-any-return]
+    return weighted_sum(as_matrix(x), w, None).reshape(*x.shape[:-1], -1)  # type: ignore[no-any-return]
 
 
-def _convolve(patches: Array, kernel: Array, bias: Array | None) -> Array:
+def _blame(x: Array, dz: Array) -> Any:
+    """xᵀ·dz, over all the windows of all the examples."""
+    if x.shape[1] >= dz.shape[-1]:
+        return column_sums((x.mT @ dz).reshape(len(x), -1))
+    return (as_matrix(x).T @ as_matrix(dz)).ravel()
+
+
+def _convolve(patches: Array, kernel: Array) -> Array:
     """The weighted sum of each window, added up over the parts in which the windows come."""
-    weights = _in_parts(kernel, patches)
-    z = weighted_sum(patches[0], weights[0], bias)
+    weights = kernel.reshape(len(patches), -1, kernel.shape[-1])
+    z = _product(patches[0], weights[0])
     for part, w in zip(patches[1:], weights[1:]):
-        z += weighted_sum(part, w, None)
+        z += _product(part, w)
     return z
 
 

@@ -2,41 +2,11 @@
 
 from typing import Any
 
-from potatolemon import initializers, regularizers
-from potatolemon.layers.activation import as_activation
-from potatolemon.layers.base import Backward, Context, Gradients, Layer
+from potatolemon.layers.context import Backward, Context, Gradients
+from potatolemon.layers.neurons import Neurons, row_by_row
 from potatolemon.neuron import input_gradient, weight_gradients, weighted_sum
 from potatolemon.support.arguments import whole
 from potatolemon.support.arrays import Array, Shape
-
-
-class Neurons(Layer):
-    """The settings and weights of a layer of neurons, whether dense or convolutional."""
-
-    kernel: Array
-    bias: Array | None = None
-
-    def __init__(
-        self,
-        activation: Any = None,
-        use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        **options: Any,
-    ) -> None:
-        super().__init__(**options)
-        self.activation, self.use_bias = as_activation(activation), use_bias
-        self.kernel_initializer = initializers.get(kernel_initializer)
-        self.bias_initializer = initializers.get(bias_initializer)
-        self.kernel_regularizer = regularizers.get(kernel_regularizer)
-        self.bias_regularizer = regularizers.get(bias_regularizer)
-
-    def add_kernel_and_bias(self, shape: Shape) -> None:
-        self.add_weight("kernel", shape, self.kernel_initializer, self.kernel_regularizer)
-        if self.use_bias:
-            self.add_weight("bias", shape[-1:], self.bias_initializer, self.bias_regularizer)
 
 
 class Dense(Neurons):
@@ -56,8 +26,12 @@ class Dense(Neurons):
         return (*shape[:-1], self.units)
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        def backward(dz: Array, gradients: Gradients) -> Array | None:
-            weight_gradients(x, dz, gradients["kernel"], gradients.get("bias"))
-            return input_gradient(dz, self.kernel) if gradients.needs_dx else None
+        if x.ndim > 2:  # each step of a sequence, or pixel of an image, is a row of its own
+            return row_by_row(Dense.forward, self, x, context)
+        w, b = self.kernel.value, self.bias.value if self.use_bias else None
 
-        return weighted_sum(x, self.kernel, self.bias), backward
+        def backward(dz: Array, gradients: Gradients) -> Array | None:
+            gradients["kernel"], gradients["bias"] = weight_gradients(x, dz)
+            return input_gradient(dz, w) if gradients.needs_dx else None
+
+        return weighted_sum(x, w, b), backward

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.layers.base import Backward, Context, Layer
+from potatolemon.layers.base import Layer
+from potatolemon.layers.context import Backward, Context
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array
 
@@ -15,6 +16,10 @@ class Dropout(Layer):
     def __init__(self, rate: float, **options: Any) -> None:
         super().__init__(**options)
         self.rate = number("rate", rate, 0, 1)
+
+    @property
+    def differs_in_training(self) -> bool:  # type: ignore[override]
+        return self.rate > 0
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         if not (context.training and self.rate):

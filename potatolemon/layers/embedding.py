@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from potatolemon import initializers, regularizers
-from potatolemon.layers.base import Backward, Context, Gradients, Layer
+from potatolemon.autodiff.rules import add_at
+from potatolemon.autodiff.variable import Variable
+from potatolemon.layers.base import Layer
+from potatolemon.layers.context import Backward, Context, Gradients
 from potatolemon.support.arguments import number, whole
 from potatolemon.support.arrays import Array, Shape
 
@@ -14,7 +17,8 @@ class Embedding(Layer):
     """Replaces each id from 0 to `input_dim` − 1 by a row of `output_dim` weights."""
 
     compiles = False
-    embeddings: Array
+    takes_ids = True
+    embeddings: Variable
 
     def __init__(
         self,
@@ -26,12 +30,14 @@ class Embedding(Layer):
         input_length: int | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(input_dim=input_length, **options)  # there, it is an example's length
+        super().__init__(
+            input_dim=input_length, **options
+        )  # a layer's input_dim is the length of an example
         self.input_dim, self.output_dim = (
             whole("input_dim", input_dim),
             whole("output_dim", output_dim),
         )
-        number("input_dim", input_dim, 1, 2**24)  # ids travel as float32, which counts no further
+        number("input_dim", input_dim, 1, 2**24)  # ids may come as float32, which counts no further
         self.embeddings_initializer = initializers.get(embeddings_initializer)
         self.embeddings_regularizer = regularizers.get(embeddings_regularizer)
 
@@ -43,18 +49,20 @@ class Embedding(Layer):
         return (*shape, self.output_dim)
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        ids = x.astype(np.intp)
-        wrong = (ids != x) | (ids < 0) | (ids >= self.input_dim)
-        if wrong.any():
+        table, ids = self.embeddings.value, x.astype(np.intp, copy=False)
+        # NumPy would count a negative id from the end, and has cut 2.5 to 2. Beyond the table, both fail.
+        ids = np.where((ids == x) & (ids >= 0), ids, self.input_dim)
+        try:
+            z = np.take(table, ids, axis=0)
+        except IndexError:
             raise ValueError(
                 f"{self} takes whole numbers from 0 to {self.input_dim - 1}; received "
-                f"{x[wrong][0]:g}. Its input_dim must be one more than the largest id."
-            )
+                f"{x[ids >= self.input_dim][0]:g}. Its input_dim must be one more than the largest id."
+            ) from None
 
-        def backward(dz: Array, gradients: Gradients) -> Array:
-            gradients["embeddings"].fill(0)
-            cells = ids.reshape(-1, 1) * self.output_dim + np.arange(self.output_dim)
-            np.add.at(gradients["embeddings"].ravel(), cells.ravel(), dz.ravel())  # ids may repeat
-            return np.zeros_like(x)
+        def backward(dz: Array, gradients: Gradients) -> Array | None:
+            gradients["embeddings"] = np.zeros_like(table)
+            add_at(gradients["embeddings"], ids, dz)
+            return np.zeros_like(x) if gradients.needs_dx else None
 
-        return self.embeddings.take(ids, axis=0), backward
+        return z, backward

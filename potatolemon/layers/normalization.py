@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.layers.base import Backward, Context, Gradients, Layer
+from potatolemon.autodiff.following import value_of
+from potatolemon.autodiff.variable import Variable
+from potatolemon.layers.base import Layer
+from potatolemon.layers.context import Backward, Context, Gradients
 from potatolemon.support.arguments import choice, number
-from potatolemon.support.arrays import Array, Shape, column_sums, row_sums, spread
+from potatolemon.support.arrays import Array, Shape, spread
+from potatolemon.support.shortcuts import column_sums, row_sums
 
 _WARM = 1e9  # as a count of batches: so many that only the momentum matters
 
@@ -69,9 +73,9 @@ class LayerNormalization(_Standardizing):
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         def average(values: Array) -> Array:
-            return row_sums(values) / int(x.shape[-1])
+            return row_sums(values) / x.shape[-1]
 
-        standard = x - average(x)
+        standard, gamma = x - average(x), value_of(self.gamma)
         inverse = self.inverse_deviation(average(np.square(standard)))
         standard *= inverse
 
@@ -80,10 +84,10 @@ class LayerNormalization(_Standardizing):
                 gradients["gamma"] = column_sums(dz * standard)
             if self.center:
                 gradients["beta"] = column_sums(dz)
-            d = dz * self.gamma
+            d = dz * gamma
             return _through_statistics(d, standard, average(d), average(d * standard)) * inverse
 
-        return standard * self.gamma + self.beta, backward
+        return standard * gamma + value_of(self.beta), backward
 
 
 class BatchNormalization(_Standardizing):
@@ -93,9 +97,9 @@ class BatchNormalization(_Standardizing):
     sound from the first steps.
     """
 
-    moving_mean: Array
-    moving_variance: Array
-    batches: Array
+    moving_mean: Variable
+    moving_variance: Variable
+    batches: Variable
 
     def __init__(
         self,
@@ -116,6 +120,10 @@ class BatchNormalization(_Standardizing):
         self.add_weight("batches", (1,), "zeros", trainable=False, listed=False)
         return shape
 
+    @property
+    def differs_in_training(self) -> bool:  # type: ignore[override]
+        return self.trainable
+
     def weights_were_set(self) -> None:
         self.batches[...] = _WARM
 
@@ -129,7 +137,7 @@ class BatchNormalization(_Standardizing):
         """`forward` for a batch that is cut into pieces. `each` is `map`, perhaps on all cores."""
         count = sum(x.size for x in pieces) // pieces[0].shape[-1]
         from_batch = context.training and self.trainable and count > 1  # one value has no spread
-        mean, variance = self.moving_mean, self.moving_variance
+        mean, variance = self.moving_mean.value, self.moving_variance.value
         if from_batch:
             mean = _total(each(column_sums, pieces)) / count
         centred = list(each(lambda x: x - spread(mean, x), pieces))
@@ -137,12 +145,12 @@ class BatchNormalization(_Standardizing):
             variance = _total(each(lambda c: column_sums(np.square(c)), centred)) / count
             self._remember(mean, variance)
         inverse = self.inverse_deviation(variance)
-        gain = spread(self.gamma * inverse, pieces[0])
+        gain = spread(value_of(self.gamma) * inverse, pieces[0])
 
         def scale_and_shift(centred: Array) -> Array:
             z = centred * gain
             if self.center:
-                z += spread(self.beta, z)
+                z += spread(self.beta.value, z)
             return z
 
         def backward(dzs: list[Array], gradients: Gradients) -> list[Array]:
@@ -166,7 +174,7 @@ class BatchNormalization(_Standardizing):
         return list(each(scale_and_shift, centred)), backward
 
     def _remember(self, mean: Array, variance: Array) -> None:
-        self.batches += 1
-        share = np.maximum(1 / self.batches, 1 - self.momentum)
-        self.moving_mean += share * (mean - self.moving_mean)
-        self.moving_variance += share * (variance - self.moving_variance)
+        self.batches.value += 1
+        share = np.maximum(1 / self.batches.value, 1 - self.momentum)
+        self.moving_mean.value += share * (mean - self.moving_mean.value)
+        self.moving_variance.value += share * (variance - self.moving_variance.value)

@@ -5,14 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from potatolemon.layers.base import Backward, Context, Gradients, Layer
+from potatolemon.layers.base import Layer
+from potatolemon.layers.context import Backward, Context, Gradients
 from potatolemon.layers.windows import AXES, Windows, per_axis
 from potatolemon.support.arrays import Array, Shape
 
 
 class _Pooling(Layer):
     rank: ClassVar[int]
-    compiles = False
+    compiles, heavy = False, True
 
     def __init__(
         self, pool_size: Any = 2, strides: Any = None, padding: str = "valid", **options: Any
@@ -62,7 +63,7 @@ class _GlobalPooling(Layer):
         return shape[-1:]
 
     def as_sequence(self, x: Array) -> Array:
-        return x.reshape(len(x), -1, x.shape[-1])
+        return x.reshape(x.shape[0], -1, x.shape[-1])
 
 
 class _GlobalMaxPooling(_GlobalPooling):

@@ -8,10 +8,12 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, DTypeLike
 
 from potatolemon import initializers
+from potatolemon.autodiff.following import value_of
 from potatolemon.data import precision
 from potatolemon.data.features import conform
 from potatolemon.data.table import Table
-from potatolemon.layers.base import Backward, Context, Layer
+from potatolemon.layers.base import Layer
+from potatolemon.layers.context import Backward, Context
 from potatolemon.support.arguments import choice
 from potatolemon.support.arrays import Array, Shape, as_float
 
@@ -79,9 +81,9 @@ class Normalization(Layer):
     only shifted, so that a new value in it stays moderate.
     """
 
-    mean: Array
-    variance: Array
-    adapted: Array
+    mean: Any  # variables, unless they were given
+    variance: Any
+    adapted: Any
 
     def __init__(
         self,
@@ -127,7 +129,7 @@ class Normalization(Layer):
         variance *= np.sqrt(variance) > 1e-14 * np.abs(mean)  # any less is rounding in a constant
 
         self.connect(table.shape[1:])
-        if not self.built:
+        if not self.mean.drawn:
             self.initialize(initializers.generator(0), np.float64)  # a model narrows it if need be
         _require_digits(mean, np.sqrt(variance), self.mean.dtype, table.columns)
         self.set_weights([*np.reshape([mean, variance], (2, *self.mean.shape)), 0])
@@ -136,21 +138,22 @@ class Normalization(Layer):
             self.input_shape = table.shape[1:]
 
     def initialize(self, rng: Generator, dtype: DTypeLike) -> None:
-        if (self.fixed or self.built) and self.mean.dtype != dtype:
-            _require_digits(self.mean, np.sqrt(self.variance), dtype, self.columns)
+        if (self.fixed or self.mean.drawn) and self.mean.dtype != dtype:
+            mean, variance = value_of(self.mean), value_of(self.variance)
+            _require_digits(mean, np.sqrt(variance), dtype, self.columns)
         super().initialize(rng, dtype)
 
     def weights_were_set(self) -> None:
         self.adapted[...] = 1
 
     def require_ready(self) -> None:
-        if not (self.fixed or (self.built and self.adapted)):
+        if not (self.fixed or (self.built and self.adapted.drawn and self.adapted)):
             raise ValueError(f"{self} has no statistics yet. Call its adapt(x) on training data.")
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | ({} if self.fixed else {"mean": None, "variance": None})
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        mean, variance = self.mean.astype(x.dtype), self.variance.astype(x.dtype)
+        mean, variance = (value_of(one).astype(x.dtype) for one in (self.mean, self.variance))
         deviation = np.sqrt(variance + (variance == 0))
         return (x - mean) / deviation, lambda dz, gradients: dz / deviation

@@ -3,7 +3,10 @@
 import math
 from typing import Any
 
-from potatolemon.layers.base import Backward, Context, Layer
+from potatolemon.activations import Sigmoid
+from potatolemon.layers.base import Layer
+from potatolemon.layers.context import Backward, Context
+from potatolemon.layers.symbols import Ending
 from potatolemon.support.arguments import whole
 from potatolemon.support.arrays import Array, Shape
 
@@ -30,7 +33,19 @@ class Reshape(Layer):
         return output
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        return x.reshape(len(x), *self.target_shape), lambda dz, gradients: dz.reshape(x.shape)
+        return x.reshape(x.shape[0], *self.target_shape), lambda dz, gradients: dz.reshape(x.shape)
+
+    def ending(self, before: Ending | None) -> Ending | None:
+        return before
+
+    def call(self, x: Any) -> Any:
+        if (
+            type(x.activation) is Sigmoid
+        ):  # which acts on each value alone, so its logits can be kept
+            return x.activation(super().call(x.logits))
+        return super().call(x)
+
+    by_hand = True
 
 
 class Flatten(Reshape):

@@ -1,105 +1,190 @@
-"""Named weights, and the ways to read and set them that layers and models have in common."""
+"""What a layer owns: variables and other layers, also inside lists and dicts."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-import numpy as np
+from numpy.random import Generator
+from numpy.typing import DTypeLike
 
-from potatolemon.initializers import Initializer
-from potatolemon.regularizers import Regularizer
-from potatolemon.support.arrays import Array, Shape, all_finite, as_float
-
-if TYPE_CHECKING:
-    from potatolemon.layers.base import Layer
+from potatolemon import initializers, regularizers
+from potatolemon.autodiff.following import this_thread
+from potatolemon.autodiff.variable import Variable
+from potatolemon.support import nest, registry
+from potatolemon.support.arrays import Array, Shape
 
 
-@dataclass(frozen=True)
-class WeightSpec:
-    """A weight as a layer declares it, before any memory is spent on it."""
+class Inventory:
+    """All the layers and variables inside a layer, each once and in Keras's order."""
 
-    shape: Shape
-    initializer: Initializer
-    regularizer: Regularizer | None
-    trainable: bool
-    listed: bool  # False for bookkeeping that `get_weights` leaves out
+    def __init__(self, owner: "Owner") -> None:
+        self.edits = Variable.edits
+        self.notes: dict[Any, Any] = {}  # whatever was worked out from them
+        found: dict[int, Any] = {}
+        waiting = [owner]
+        while waiting:
+            if id(layer := waiting.pop()) not in found:
+                found[id(layer)] = layer
+                waiting += reversed(layer.sublayers())
+        self.layers = list(found.values())
+        self.owners = {v: one for one in self.layers for v in one.own_variables().values()}
+        self.variables = list(self.owners)
+        self.trainable = [one for one in self.variables if one.trainable]
+        self.penalized = [one for one in self.trainable if one.regularizer is not None]
+        self.built_in = all(map(registry.is_built_in, self.layers))
 
 
-Slot = tuple["Layer", str]  # where a weight lives: `getattr(layer, name)`
+class Owner:
+    name = ""
+    trainable = True
+    built = False
+    by_hand = True  # False if the class writes `call`
+    declared: Mapping[str, Variable] = {}
+    _declaring = False  # True while `build` runs
+    _inventory: Inventory | None = None
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = vars(self).get(name)
+        if isinstance(old, Variable) and not isinstance(value, Variable | None):
+            old.assign(value)  # the optimizer, and whoever else holds the variable, goes on with it
+            return
+        if self.built and name.endswith("_regularizer"):  # `add_weight` has already taken the old
+            raise AttributeError(f"{self} is built, so give its {name} to the constructor instead.")
+        super().__setattr__(name, value)
+        if isinstance(value, Variable) and value not in self.declared.values():
+            value.name = value.name or name
+            key = next((key for key, one in self.declared.items() if one is old), name)
+            vars(self)["declared"] = {**self.declared, key: value}
+        if name == "trainable":
+            for layer in Inventory(self).layers:
+                vars(layer)["trainable"] = value
+                for variable in layer.own_variables().values():
+                    variable.trainable = value and variable.learnable
+        parts = any(isinstance(one, Owner | Variable) for one in nest.leaves([old, value]))
+        if (parts or name in ("trainable", "activation", "columns")) and not self._declaring:
+            Variable.edits += 1
 
-class HasWeights(ABC):
-    @abstractmethod
-    def leaves(self) -> list["Layer"]:
-        """List the layers that run, in order. A shared layer appears once for each use."""
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_inventory": None}
 
-    def slots(self, everything: bool = False) -> list[Slot]:
-        """Locate each weight once, in Keras's order. `everything` adds the bookkeeping."""
-        layers = {id(layer): layer for layer in self.leaves() if layer.built}.values()
-        return [
-            (layer, name)
-            for layer in layers
-            for name, spec in layer.specs.items()
-            if spec.listed or everything
-        ]
+    def add_weight(
+        self,
+        name: str | None = None,
+        shape: Shape = (),
+        initializer: Any = "glorot_uniform",
+        regularizer: Any = None,
+        trainable: bool = True,
+        listed: bool = True,
+    ) -> Variable:
+        """Declare a weight and return it. `forward` also finds it as the attribute of that name."""
+        if not isinstance(name, str | None):
+            raise TypeError("Name the arguments of add_weight: add_weight(shape=…, initializer=…).")
+        if None in shape:
+            raise ValueError(
+                f"The {name or 'weight'} of {self} depends on a size that is None. Give that size."
+            )
+        variable = Variable(
+            None, trainable=trainable, name=name, regularizer=regularizers.get(regularizer)
+        )
+        variable.shape, variable.initializer = tuple(map(int, shape)), initializers.get(initializer)
+        variable.listed, variable.watched = listed, trainable and self.trainable
+        as_attribute = name and (self.by_hand or registry.is_built_in(self.build))  # type: ignore[attr-defined]
+        key = name if name and (as_attribute or name not in self.declared) else len(self.declared)
+        vars(self)["declared"] = {**self.declared, str(key): variable}
+        if as_attribute:
+            vars(self)[key] = variable  # type: ignore[index]
+        Variable.edits += not self._declaring
+        return variable
 
-    def trainable_slots(self) -> list[Slot]:
-        return [
-            (one, name) for one, name in self.slots() if one.trainable and one.specs[name].trainable
-        ]
+    def _held(self, kind: type) -> Iterator[tuple[str, Any]]:
+        for name, value in vars(self).items():
+            if name not in ("_arguments", "declared"):
+                held = [one for one in nest.leaves(value) if isinstance(one, kind)]
+                yield from ((f"{name}.{i}", one) for i, one in enumerate(held))
 
-    def arrays(self) -> list[Array]:
-        """Return the weights and the bookkeeping, not copied."""
-        return [getattr(*slot) for slot in self.slots(everything=True)]
+    def sublayers(self) -> list[Any]:
+        return [layer for _, layer in self._held(Owner)]
 
-    def frozen_arrays(self) -> list[Array]:
-        return [
-            getattr(one, name) for one, name in self.slots(everything=True) if not one.trainable
-        ]
+    def own_variables(self) -> dict[str, Variable]:
+        """Return the layer's variables without those of its sublayers, each under a lasting key."""
+        known = set(self.declared.values())
+        return {**self.declared, **{k: v for k, v in self._held(Variable) if v not in known}}
 
     @property
-    def weights(self) -> list[Array]:
-        """The weights themselves, not copied."""
-        return [getattr(*slot) for slot in self.slots()]
+    def inventory(self) -> Inventory:
+        old = self._inventory
+        current = old is not None and old.edits == Variable.edits
+        # A user's layer may have changed a list in place, which nothing tells us of.
+        if old and current and (old.built_in or this_thread.context):
+            return old
+        new = vars(self)["_inventory"] = Inventory(self)
+        if old and current and list(map(id, old.layers)) == list(map(id, new.layers)):
+            new.notes = old.notes
+        return new
+
+    def initialize(self, rng: Generator, dtype: DTypeLike) -> None:
+        """Draw those of the layer's own weights that have no values yet."""
+        for one in self.own_variables().values():
+            if not one.drawn:
+                one.value = one.initializer(one.shape, dtype, rng)
+            elif one.dtype != dtype and one.learnable and one.initializer:
+                raise ValueError(f"{self} has {one.dtype} weights, but the model is {dtype}.")
+            one.value = one.value.astype(dtype, copy=False)
+
+    def weights_were_set(self) -> None:
+        """Called after `set_weights`."""
+
+    def add_loss(self, loss: Any) -> None:
+        """Inside `call`, add a value, or the sum of an array, to this batch's loss."""
+        if this_thread.context is None:
+            raise ValueError("add_loss belongs inside a layer's call.")
+        this_thread.added += ((self, loss.sum() if getattr(loss, "ndim", 0) else loss),)
 
     @property
-    def trainable_weights(self) -> list[Array]:
-        return [getattr(*slot) for slot in self.trainable_slots()]
+    def losses(self) -> list[Any]:
+        """What the last call gave to `add_loss`, and the penalties on the trainable weights."""
+        inventory = self.inventory
+        inside = set(map(id, inventory.layers)) if this_thread.added else ()
+        added = [loss for layer, loss in this_thread.added if id(layer) in inside]
+        return added + [one.regularizer(one) for one in inventory.penalized]
 
     @property
-    def non_trainable_weights(self) -> list[Array]:
-        trainable = self.trainable_slots()
-        return [getattr(*slot) for slot in self.slots() if slot not in trainable]
+    def weights(self) -> list[Variable]:
+        return [one for one in self.inventory.variables if one.listed]
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        return self.inventory.trainable[:]
+
+    @property
+    def non_trainable_weights(self) -> list[Variable]:
+        return [one for one in self.weights if not one.trainable]
+
+    variables, trainable_variables = weights, trainable_weights  # Keras's other names
 
     def count_params(self) -> int:
-        if not all(layer.built for layer in self.leaves()):
+        if not (self.built or (self.sublayers() and all(one.built for one in self.sublayers()))):
             raise ValueError("There are no weights to count yet. Start the model with an Input.")
-        return sum(math.prod(layer.specs[name].shape) for layer, name in self.slots())
+        return sum(math.prod(one.shape) for one in self.weights)
 
     def get_weights(self) -> list[Array]:
         """Return copies of the weights, in Keras's shapes and order."""
-        return [weight.copy() for weight in self.weights]
+        return [one.value.copy() for one in self.weights]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
         """Copy in a list such as `get_weights` gives. If any is wrong, none is set."""
-        slots = self.slots()
-        if len(weights) != len(slots):
-            advice = "" if slots else " There are no weights yet: start the model with an Input."
-            raise ValueError(
-                f"Expected {len(slots)} weight arrays; received {len(weights)}.{advice}"
+        variables, owners = self.weights, self.inventory.owners
+        if len(weights) != len(variables):
+            advice = (
+                "" if variables else " There are no weights yet: start the model with an Input."
             )
-        with np.errstate(over="ignore"):
-            new = [as_float(w).astype(getattr(*slot).dtype) for w, slot in zip(weights, slots)]
-        for (layer, name), values in zip(slots, new):
-            if values.shape != layer.specs[name].shape:
-                raise ValueError(
-                    f"The {name} of {layer} has shape {layer.specs[name].shape}; "
-                    f"received {values.shape}."
-                )
-            if not all_finite(values):
-                raise ValueError(f"The new {name} of {layer} has NaN or infinite values.")
-        for (layer, name), values in zip(slots, new):
-            getattr(layer, name)[...] = values
-            layer.weights_were_set()
+            raise ValueError(
+                f"Expected {len(variables)} weight arrays; received {len(weights)}.{advice}"
+            )
+        labels = (f"The {one.name or 'weight'} of {owners[one]}" for one in variables)
+        for one, values in zip(variables, list(map(Variable.checked, variables, weights, labels))):
+            one[...] = values
+            owners[one].weights_were_set()
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__} {self.name!r}" if self.name else type(self).__name__

@@ -39,6 +39,7 @@ from potatolemon.metrics.errors import (
     RootMeanSquaredError,
     SparseCategoricalCrossentropy,
 )
+from potatolemon.metrics.mean import Mean
 
 __all__ = [
     "AUC",
@@ -49,6 +50,7 @@ __all__ = [
     "CategoricalCrossentropy",
     "FalseNegatives",
     "FalsePositives",
+    "Mean",
     "MeanAbsoluteError",
     "MeanSquaredError",
     "Metric",

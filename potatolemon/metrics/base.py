@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from potatolemon.activations import Activation
+from potatolemon.autodiff.following import value_of
 from potatolemon.data.pairs import PairReader
 from potatolemon.data.targets import Kind, Task
 from potatolemon.support import registry
@@ -26,13 +27,18 @@ class Metric(registry.Configurable):
     targets: ClassVar[Kind] = "regression"  # or "binary" or "categorical", to be given labels
     higher_is_better: bool | None = None  # lets callbacks monitor it without a `mode`
     takes_probabilities = False  # even from a model that outputs logits
+    takes_ids = False  # True if class ids need not become one-hot rows for it
     gathers = False  # True if tallies are lists to be joined, and not numbers to be added
     name = ""
     _total: Any = None
     _reader: PairReader | None = None  # remembers the labels from batch to batch
 
     def __init__(self, name: str | None = None) -> None:
-        self.name = name or ""
+        self.name = name or self.label
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.takes_ids = cls.takes_ids and registry.is_built_in(cls)
 
     @abstractmethod
     def tally(self, y: Array, a: Array) -> Any:
@@ -97,7 +103,7 @@ class Metric(registry.Configurable):
     @strict
     def update_state(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:
         """Add a batch, when using the metric on its own."""
-        self._total = self.add(self._total, self.read_and_tally(y_true, y_pred))
+        self._total = self.add(self._total, self.read_and_tally(value_of(y_true), value_of(y_pred)))
 
     def result(self) -> float:
         """Return the score of the batches so far."""

@@ -15,6 +15,10 @@ from potatolemon.support.arguments import number, whole
 from potatolemon.support.arrays import Array
 
 
+def _ids(y: Array, a: Array) -> Any:
+    return y if y.ndim < a.ndim else y.argmax(axis=-1)
+
+
 class _ShareRight(Metric):
     higher_is_better = True
 
@@ -48,10 +52,10 @@ class BinaryAccuracy(_ShareRight):
 class CategoricalAccuracy(_ShareRight):
     """The share of rows whose highest output is the right class."""
 
-    targets = "categorical"
+    targets, takes_ids = "categorical", True
 
     def right(self, y: Array, a: Array) -> Any:
-        return (a.argmax(axis=-1) == y.argmax(axis=-1))[..., None]
+        return (a.argmax(axis=-1) == _ids(y, a))[..., None]
 
 
 class SparseCategoricalAccuracy(CategoricalAccuracy):
@@ -118,7 +122,7 @@ def sparse_categorical_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> Array:
 class TopKCategoricalAccuracy(_ShareRight):
     """The share of rows whose right class is among the `k` highest outputs."""
 
-    targets = "categorical"
+    targets, takes_ids = "categorical", True
 
     def __init__(self, k: int = 5, name: str | None = None) -> None:
         super().__init__(name)
@@ -133,7 +137,7 @@ class TopKCategoricalAccuracy(_ShareRight):
         return super().for_task(task, outputs)
 
     def right(self, y: Array, a: Array) -> Any:
-        label = y.argmax(axis=-1)[..., None]
+        label = _ids(y, a)[..., None]
         own = np.take_along_axis(a, label, axis=-1)
         # Ties go to the lower class, as in argmax, or equal outputs would always count as right.
         ahead = (a > own) | ((a == own) & (np.arange(a.shape[-1]) < label))

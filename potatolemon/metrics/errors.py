@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from potatolemon import losses
+from potatolemon.activations import Activation
 from potatolemon.data.targets import Kind
 from potatolemon.metrics.base import Metric
 from potatolemon.support.arrays import Array, as_matrix
@@ -38,13 +39,17 @@ class BinaryCrossentropy(Metric):
     loss: ClassVar[losses.Crossentropy] = losses.BinaryCrossentropy()
 
     def tally(self, y: Array, a: Array) -> Array:
-        return _mean_loss(self.loss, y, self.loss.to_logits(a)[0])
+        return _mean_loss(self.loss, y, self.loss.to_logits(a))
+
+    def tally_logits(self, y: Array, z: Array, activation: Activation) -> Array:
+        exact = type(activation) is type(self.loss.activation)
+        return _mean_loss(self.loss, y, z) if exact else self.tally(y, activation.forward(z))
 
 
 class CategoricalCrossentropy(BinaryCrossentropy):
     """The same for softmax outputs."""
 
-    targets = "categorical"
+    targets, takes_ids = "categorical", True
     loss = losses.CategoricalCrossentropy()
 
 

@@ -4,10 +4,12 @@ import copy
 from typing import Any
 
 from potatolemon import saving
-from potatolemon.layers import Normalization
-from potatolemon.layers.stack import Stack
+from potatolemon.layers import Layer, Normalization
+from potatolemon.layers.graph import Graph
+from potatolemon.layers.wiring import Chain, Wiring
 from potatolemon.models.model import Model
 from potatolemon.saving.files import FilePath
+from potatolemon.support import nest
 from potatolemon.support.arguments import strict
 
 
@@ -17,7 +19,8 @@ def load_model(filepath: FilePath) -> Model:
 
     Parts of your own must be defined first, since a file holds only their names.
     """
-    return saving.load_model(filepath, Model)
+    model: Model = saving.load_model(filepath)
+    return model
 
 
 @strict
@@ -29,19 +32,38 @@ def clone_model(model: Model, *, seed: int | None = None) -> Model:
     twins: dict[int, Any] = {}
 
     def twin(part: Any) -> Any:
+        if not isinstance(part, Layer):
+            return copy.deepcopy(part)
         if id(part) not in twins:
-            if isinstance(part, Stack):
-                new: Any = Model(seed=seed, dtype=part.dtype)
-                new.layers = [twin(layer) for layer in part.layers]
-            elif isinstance(part, Normalization):
-                new = copy.deepcopy(part)
+            new: Any
+            if isinstance(part, Normalization):
+                new = copy.deepcopy(part, {id(part.uses): ()})
+            elif isinstance(part, Graph) and part.made_of_wiring:
+                new = type(part)(seed=seed, dtype=part.dtype)
+                _rewire(part.wiring, new, twin)
             else:
-                new = type(part)(**copy.deepcopy(part.settings()))
-                new.trainable = part.trainable
+                new = type(part)(**nest.mapped(twin, part.settings()))
             new.name, twins[id(part)] = part.name, new
         return twins[id(part)]
 
     clone: Model = twin(model)
-    if model.input_shape:
-        clone.build_for(model.input_shape)
+    if seed is not None:
+        clone.reseed(seed)
+    if model.built:
+        clone.outline(model.input_symbols())
+    if len(model.inventory.layers) == len(clone.inventory.layers):
+        for old, new in zip(model.inventory.layers, clone.inventory.layers):
+            vars(new)["trainable"] = vars(old).get("trainable", True)
+        for old, new in zip(model.inventory.variables, clone.inventory.variables):
+            new.trainable = old.trainable
+    clone.draw_weights(clone.own_rng, clone.dtype)
     return clone
+
+
+def _rewire(wiring: Wiring, new: Graph, twin: Any) -> None:
+    starts = wiring.fresh_inputs()
+    if isinstance(wiring, Chain):
+        new.set_chain([twin(layer) for layer in wiring.layers], *starts)
+    else:
+        outputs = wiring.replayed(starts, lambda node, *given: twin(node.layer).wire(*given))
+        new.adopt(Wiring(nest.refilled(wiring.inputs, starts), outputs))

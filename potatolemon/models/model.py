@@ -1,5 +1,6 @@
 """`Model`: the names that users call, wired to the parts that do the work."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,40 +9,42 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon import losses, optimizers, saving
-from potatolemon import metrics as metrics_module
+from potatolemon import saving
 from potatolemon.callbacks import History
 from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.hooks import Callbacks, Hooks
-from potatolemon.data import labels
 from potatolemon.data.examples import Examples
+from potatolemon.data.reader import Reader
 from potatolemon.data.streams import read_dataset, read_validation
-from potatolemon.layers import Context, chain
-from potatolemon.layers.stack import Stack
-from potatolemon.models import predicting, summary
+from potatolemon.layers.symbols import symbols_in
+from potatolemon.layers.wiring import Chain
+from potatolemon.models import classes, predicting, summary
 from potatolemon.saving.files import FilePath
 from potatolemon.support import progress
-from potatolemon.support.arguments import choice, hint, number, strict, whole
+from potatolemon.support.arguments import hint, number, reject_unknown, reject_words, strict, whole
 from potatolemon.support.arrays import Array
-from potatolemon.training import epochs as epoch_loop
+from potatolemon.support.lookalike import Options
 from potatolemon.training import evaluation
-from potatolemon.training.objective import Objective
-from potatolemon.training.runner import Watcher
-from potatolemon.training.scoring import Scoreboard
-from potatolemon.training.trainer import Trainer
+from potatolemon.training.epochs import Fit, require_finite
+from potatolemon.training.preparing import prepare, reset_trackers, stepping
+from potatolemon.training.rollback import Rollback
+from potatolemon.training.scoring import Scoreboard, entries
+from potatolemon.training.step import Steps
 
 
-class Model(Stack):
-    """Layers in a row, which learn with `fit`. `Sequential` is another name for it.
+class Model(Steps):
+    """Layers that learn with `fit`. `Sequential` is another name for it.
+
+    `Model([layers])` is a chain, `Model(inputs, outputs)` may branch, and a subclass writes `call`.
 
     Args:
-        layers: Layers and other models, perhaps after an `Input`.
+        layers: Layers and other models, perhaps after an `Input`. Or, with `outputs`, the inputs.
+        outputs: What layers gave when called on the inputs: a symbol, or a list or dict of them.
         name: Shown by `summary`.
         seed: Fixes the first weights, the shuffling, the validation split and dropout.
         dtype: "float32" or "float64".
     """
 
-    _trainer: Trainer | None = None
     history: History | None = None
     stop_training = False
     trained_here = False  # False while the weights come from elsewhere than this model's `fit`
@@ -64,36 +67,10 @@ class Model(Stack):
         if self._trainer:
             self._trainer.memory.clear()
 
-    @strict
-    def compile(
-        self,
-        optimizer: Any = "rmsprop",
-        loss: Any = None,
-        *,
-        metrics: Any = None,
-        jit_compile: bool = False,
-    ) -> None:
-        """Choose how to learn. Each part may be a name, a class or an instance.
+    def reader(self) -> Reader:
+        needs_y = self.loss is not None and not self.overrides("train_step", "compute_loss")
+        return self.trainer.reader(self, needs_y)
 
-        With `jit_compile=True`, numba compiles the training step, which needs the `jit` extra.
-        """
-        if loss is None:
-            raise TypeError("compile needs a loss, such as loss='mse'.")
-        specs = metrics if isinstance(metrics, list | tuple) else [metrics] if metrics else []
-        trainer = Trainer(
-            self,
-            optimizers.get(optimizer),
-            losses.get(loss),
-            [metrics_module.get(spec) for spec in specs],
-            choice("jit_compile", jit_compile, (False, True)),
-        )
-        if self.layers:
-            Objective(self, trainer.loss)  # refuses a loss that cannot follow the last activation
-        if self._trainer and trainer.optimizer is self.optimizer:
-            trainer.trained = self._trainer.trained
-        self._trainer = trainer
-
-    @strict
     def fit(
         self,
         x: Any,
@@ -108,11 +85,13 @@ class Model(Stack):
         class_weight: Mapping[Any, float] | None = None,
         sample_weight: Any = None,
         initial_epoch: int = 0,
+        **unknown: Any,
     ) -> History:
         """Train, going on from the present weights and optimizer state.
 
         Args:
-            x: An array, list, frame or memory map, with a row for each example. Or, without `y`,
+            x: An array, list, frame or memory map, with a row for each example; for several
+                inputs, a list or dict of them. Or, without `y`,
                 a source of `(x, y)` batches that can be iterated again for each epoch.
             y: Quantities, labels of any type, one-hot rows or probabilities.
             batch_size: Rows for each step; 32 by default.
@@ -131,9 +110,11 @@ class Model(Stack):
         Raises:
             DivergenceError: If the loss or the weights stop being finite.
         """
+        reject_unknown("fit", unknown, _FIT.keys() - {"self", "unknown"})
+        reject_words(_FIT.values(), {"shuffle": shuffle})
         size = whole("batch_size", 32 if batch_size is None else batch_size)
         first = whole("initial_epoch", initial_epoch, 0)
-        reader = self.trainer.reader()
+        reader = self.reader()
         training = read_dataset(reader, x, y, sample_weight, class_weight, complete=True)
         if not isinstance(training, Examples) and (batch_size or validation_split):
             raise ValueError(
@@ -144,10 +125,10 @@ class Model(Stack):
             if validation is not None:
                 raise ValueError("Pass validation_split or validation_data, but not both.")
             rng = np.random.default_rng([self.split_seed, 1]) if shuffle else None
-            training, validation = training.split(validation_split, rng, reader.schema.task.kind)
+            training, validation = training.split(validation_split, rng, reader.schema.tasks)
             if class_weight is not None:
                 validation.weight = None
-        names = ["loss", *self.trainer.metrics]
+        names = self.trainer.names
         params = {
             "epochs": whole("epochs", epochs, first),
             "initial_epoch": first,
@@ -157,24 +138,26 @@ class Model(Stack):
             "verbose": verbose,
             "logs": names + [f"val_{name}" for name in names if validation is not None],
         }
-        return epoch_loop.Run(self, reader, training, validation, callbacks, params).go()
+        return Fit(self, reader, training, validation, callbacks, params).epochs()
 
     @strict
     def train_on_batch(
         self,
         x: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         class_weight: Mapping[Any, float] | None = None,
         return_dict: bool = False,
     ) -> Any:
         """Take one step on these rows. Return their scores from before it, as `evaluate` would."""
-        trainer = self.trainer
-        reader = trainer.reader()
+        reader = self.reader()
         batch = reader.examples(x, y, sample_weight, class_weight)
-        board = Scoreboard(trainer.prepare(reader, batch), trainer.metrics_for(reader))
-        with trainer.runner.guarded("this batch"):
-            trainer.runner.learn(batch, len(batch), False, board, Watcher())
+        prepare(self, reader, batch)
+        board, data = self._board(reader), batch.take(slice(None))
+        with Rollback(self, "this batch"), stepping(self, training=True):
+            reset_trackers(self)
+            board.add_steps([entries(self.train_step(data if data[1:] else data[0]), len(batch))])
+            require_finite(board)
         return _scores(board.logs(), return_dict)
 
     @strict
@@ -193,31 +176,30 @@ class Model(Stack):
 
         The scores are those of the whole set. `batch_size` only limits the rows held at once.
         """
-        trainer, speaks = self.trainer, progress.level(verbose)
-        reader = trainer.reader()
+        reader, speaks = self.reader(), progress.level(verbose)
         data = read_dataset(reader, x, y, sample_weight)
-        predicting.require_weights(self)
-        board = Scoreboard(Objective(self, trainer.loss), trainer.metrics_for(reader))
+        model, board = predicting.with_weights(self, reader), self._board(reader)
         size = _limit(batch_size) or 32
         hooks = Hooks(
             callbacks, self, {"verbose": verbose, "epochs": 1, "steps": data.batches(size)}
         )
-        logs = evaluation.evaluate(self, board, data, hooks, size, _limit(batch_size))
-        if not np.isfinite(logs["loss"]):
+        logs = evaluation.evaluate(model, board, data, hooks, size, _limit(batch_size))
+        if not np.isfinite(logs.get("loss", 0)):
             raise FloatingPointError("The loss is not finite. Are some inputs far too large?")
         if speaks:
             print(progress.describe(logs))
         return _scores(logs, return_dict)
 
+    def _board(self, reader: Reader) -> Scoreboard:
+        return Scoreboard(self.trainer.heads, self.trainer.metrics_for(reader))
+
     @strict
     def row_losses(self, x: Any, y: Any = None, batch_size: int | None = None) -> Array:
         """Return each row's loss, without penalties on the weights, to find the worst errors."""
-        data = read_dataset(self.trainer.reader(), x, y, None)
-        predicting.require_weights(self)
-        objective, limit = Objective(self, self.loss), _limit(batch_size)
-        chunks = evaluation.chunks(data)
-        return np.concatenate(
-            [evaluation.losses_and_outputs(objective, c, limit)[0] for c in chunks]
+        reader = self.reader()
+        data = read_dataset(reader, x, y, None)
+        return evaluation.row_losses(
+            predicting.with_weights(self, reader), data, _limit(batch_size)
         )
 
     @strict
@@ -228,7 +210,7 @@ class Model(Stack):
         verbose: Any = "auto",
         *,
         callbacks: Callbacks = None,
-    ) -> Array:
+    ) -> Any:
         """Return the output for each row. `batch_size` only limits the rows held at once."""
         hooks = Hooks(callbacks, self, {"verbose": verbose, "epochs": 1}) if callbacks else None
         return predicting.outputs(self, x, _limit(batch_size), verbose, hooks)
@@ -241,83 +223,61 @@ class Model(Stack):
         verbose: Any = "auto",
         *,
         threshold: float = 0.5,
-    ) -> Array:
+    ) -> Any:
         """Return the likeliest of your own labels for each row; if multi-label, rows of 0 and 1.
 
         A sigmoid output says yes when its probability is above `threshold`.
         """
-        loss = self._trainer.loss if self._trainer else None
-        decide = partial(predicting.classes, self, loss, number("threshold", threshold, 0, 1))
+        decide = partial(classes.decided, self, number("threshold", threshold, 0, 1))
         return predicting.outputs(self, x, _limit(batch_size), verbose, None, decide)
 
-    @strict
-    def __call__(self, x: Any, training: bool = False) -> Array:
-        """`predict`, building the model if need be. `training` turns on dropout and the like."""
-        if training or not self.built:
-            table = predicting.read_inputs(self, x).checked()
-            self.build_for(table.shape[1:])
-        if not training:
-            return self.predict(x, verbose=0)
-        predicting.require_weights(self)
-        with np.errstate(over="ignore", under="ignore"):
-            stages, context = chain.plan(self.leaves()), Context(True, self.rng)
-            return np.array(chain.forward(stages, table.take(slice(None)), context))
+    def call_from_outside(self, inputs: Any, training: bool | None, options: Options) -> Any:
+        """`model(x)` is `predict`, which builds the model if need be and which a tape can record."""
+        if symbols_in((inputs, options)):
+            return super().call_from_outside(inputs, training, options)
+        if self.wired:
+            reject_unknown("A model", options, ["training"])
+        return predicting.call(self, inputs, training, options)
 
     def up_to(self, layer: str | int) -> "Model":
         """Return the layers up to this name or index as a model, to `predict` a hidden output."""
-        if isinstance(layer, str):
-            layer = self.layers.index(self.get_layer(layer))
-        self.get_layer(index=layer)  # which explains an index that is out of range
+        last = self.get_layer(layer) if isinstance(layer, str) else self.get_layer(index=layer)
+        if not self.wired:
+            raise TypeError("A model with its own call has no symbols. Return the value from call.")
         front = Model(seed=self.seed, dtype=self.dtype)
-        front.layers, front.schema = self.layers[: layer + 1 or None], self.schema.without_task()
+        if isinstance(self.wiring, Chain):
+            end = (
+                [id(one) for one in self.layers].index(id(last))
+                if isinstance(layer, str)
+                else layer
+            )
+            front.set_chain(self.layers[: end + 1 or None], *self.wiring.fresh_inputs())
+            front.schema = replace(self.schema, tasks=())
+            return front
+        front.adopt(self.wiring.leading_to(last))
+        inlets = dict(zip(self.wiring.starts, self.schema.inlets))
+        front.schema = replace(
+            front.schema, inlets=tuple(map(inlets.__getitem__, front.wiring.starts))
+        )
         return front
 
     @property
-    def classes(self) -> Array | None:
-        """The label that each output stands for. The first `fit` sets it, unless you do."""
-        task = self.schema.task
-        if task.classes is None and task.kind == "categorical" and self.output_shape:
-            return np.arange(self.output_shape[-1])
-        return None if task.classes is None else task.classes.copy()
+    def classes(self) -> Any:
+        """The label that each output stands for. The first `fit` sets it, unless you do.
+
+        With several outputs it is a dict by their names, and may be set for some of them.
+        """
+        return classes.known(self)
 
     @classes.setter
-    def classes(self, classes: Any) -> None:
-        new, old = labels.as_classes(classes), self.classes
-        if self.schema.task.kind and old is not None and len(new) < len(old):
-            raise ValueError(f"The model was trained on {len(old)} classes; received {len(new)}.")
-        labelled = self.schema.task.kind and self.schema.task.classes is not None
-        if (
-            labelled
-            and old is not None
-            and (before := old.tolist()) != new.tolist()
-            and set(before) == set(new.tolist())
-        ):
-            raise ValueError(
-                f"The model was trained with the classes {before}, so another order "
-                "would swap their outputs. Set classes on a new model, before its first fit."
-            )
-        task = replace(self.schema.task, classes=new, ordered_by_user=True)
-        self.schema = replace(self.schema, task=task)
-
-    @property
-    def compiled(self) -> bool:
-        return self._trainer is not None
-
-    @property
-    def trainer(self) -> Trainer:
-        if self._trainer is None:
-            raise ValueError(
-                "The model is not compiled. Call model.compile(optimizer, loss) first."
-            )
-        return self._trainer
-
-    @property
-    def optimizer(self) -> optimizers.Optimizer:
-        return self.trainer.optimizer
+    def classes(self, given: Any) -> None:
+        classes.choose(self, given)
 
     if not TYPE_CHECKING:  # which would otherwise accept any attribute
 
         def __getattr__(self, name: str) -> Any:
+            if isinstance(getattr(type(self), name, None), property):
+                return object.__getattribute__(self, name)  # for the property's own error
             public = [known for known in dir(Model) if known[0] != "_"]
             raise AttributeError(f"model.{name} is not supported. {hint(name, public)}")
 
@@ -325,34 +285,6 @@ class Model(Stack):
         if name in ("lr", "learning_rate"):
             raise AttributeError(f"A model has no {name!r}. Set model.optimizer.learning_rate.")
         super().__setattr__(name, value)
-
-    @property
-    def loss(self) -> losses.Loss:
-        return self.trainer.loss
-
-    @property
-    def metrics_names(self) -> list[str]:
-        """What the values from `evaluate` are, in order."""
-        return ["loss", *self.trainer.metrics]
-
-    @property
-    def jit_compile(self) -> bool:
-        """Whether steps are compiled. Files do not say, so set it to resume a loaded model so."""
-        return self.trainer.jit
-
-    @jit_compile.setter
-    def jit_compile(self, jit: bool) -> None:
-        self.trainer.jit = choice("jit_compile", jit, (False, True))
-        self.trainer.runner = None
-
-    @property
-    def jit_source(self) -> str:
-        """The Python source that `jit_compile=True` generated for the latest `fit`."""
-        runner = self.trainer.runner
-        source = runner and runner.compiled and runner.compiled.source
-        if not source:
-            raise ValueError("Nothing is compiled. Compile with jit_compile=True, then call fit.")
-        return str(source)
 
     @strict
     def summary(self, *, print_fn: Callable[[str], object] = print) -> None:
@@ -362,9 +294,6 @@ class Model(Stack):
 
     def _repr_html_(self) -> str:
         return summary.as_html(self)
-
-    def __str__(self) -> str:
-        return f"Model {self.name!r}" if self.name else "Model"
 
     def diagnose(self, x: Any, y: Any) -> Any:
         """Report in plain words on why the model may not learn. The model is left as it was."""
@@ -395,6 +324,9 @@ class Model(Stack):
         to_onnx(self, filepath)
 
 
+_FIT = inspect.signature(Model.fit).parameters
+
+
 def _limit(batch_size: int | None) -> int | None:
     return None if batch_size is None else whole("batch_size", batch_size)
 
@@ -402,4 +334,4 @@ def _limit(batch_size: int | None) -> int | None:
 def _scores(logs: Logs, as_dict: bool) -> Any:
     if as_dict:
         return logs
-    return list(logs.values()) if len(logs) > 1 else logs["loss"]
+    return list(logs.values()) if len(logs) > 1 else next(iter(logs.values()))

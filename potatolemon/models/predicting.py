@@ -1,125 +1,173 @@
-"""From a user's `x` to checked outputs, and from outputs to the user's own labels."""
+"""From a user's `x` to checked outputs."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon import activations
+from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.tape import Tracked
 from potatolemon.callbacks.hooks import Hooks
 from potatolemon.data import sources
-from potatolemon.data.features import conform
-from potatolemon.data.reader import infer_input_shape
-from potatolemon.data.streams import located
+from potatolemon.data.ports import Ports
+from potatolemon.data.reader import Outlet, Reader, located
 from potatolemon.data.table import Table
-from potatolemon.data.targets import Kind, decide
-from potatolemon.layers import chain
-from potatolemon.layers.stack import Stack
-from potatolemon.losses import Crossentropy, Loss
-from potatolemon.support import progress
+from potatolemon.layers.calling import as_symbols
+from potatolemon.layers.context import Context
+from potatolemon.support import nest, progress
 from potatolemon.support.arrays import Array, all_finite
+from potatolemon.support.lookalike import Options
 from potatolemon.training import inference
-from potatolemon.training.objective import last_activation
+from potatolemon.training.preparing import symbols_for
+from potatolemon.training.trainer import outlets_of
+
+if TYPE_CHECKING:
+    from potatolemon.models import Model
 
 _LARGE = 1 << 22  # values in x from which a prediction might take long enough to need a bar
+BoilDown = Callable[[list[Array]], list[Array]] | None
 
 
-def read_inputs(network: Stack, x: Any) -> Table:
-    table = Table(x, "x", network.dtype, network.columns)
-    return conform(table, network.schema.input_shape or infer_input_shape(table, network.connect))
+def read_inputs(model: "Model", x: Any) -> Reader:
+    def outlets(*inputs: Any) -> tuple[Ports, list[Outlet]]:
+        return outlets_of(model, *inputs)[0], []
+
+    reader = Reader(model.schema_for_reading(), outlets, model.dtype)
+    reader.inputs(x)
+    return reader
 
 
-def require_weights(network: Stack) -> None:
-    for layer in network.leaves():
+def with_weights(model: "Model", reader: Reader) -> Any:
+    """Return the model, or if it needs no weights and is not built, a copy that is."""
+    for layer in model.inventory.layers:
         layer.require_ready()
-        if layer.specs and not layer.built:
-            raise ValueError("The model has no weights yet. Start it with an Input, or call fit.")
+    if model.built or (model.wired and not model.wiring.layers and model.overrides("test_step")):
+        return model
+    trial = model.trial()
+    trial.outline(symbols_for(reader))
+    if not all(one.drawn for one in trial.inventory.variables):
+        raise ValueError("The model has no weights yet. Start it with an Input, or call fit.")
+    return trial
+
+
+def call(model: "Model", inputs: Any, training: bool | None, options: Options) -> Any:
+    if not inputs or (model.wired and inputs[1:]):
+        raise TypeError("A model takes its inputs as one argument: an array, a list or a dict.")
+    x, *others = inputs
+    reader = read_inputs(model, nest.mapped(value_of, x) if _has_tracked(x) else x)
+    ports = reader.schema.ports or Ports()
+    if not model.built:
+        model.build_directly(symbols_for(reader), *as_symbols(others), **as_symbols(options))
+    if not (training or this_thread.tapes or others or options):
+        return model.note_early(_for_tables(model, reader, None, 0, None))
+    values = []
+    for given, table in zip(ports.split(x, "x"), reader.tables):
+        rows = table.checked().take(slice(None))
+        if isinstance(given, Tracked):
+            values.append(given if given.shape == rows.shape else given.reshape(rows.shape))
+        elif _has_tracked(given):
+            raise TypeError("To join tracked values into one batch, use np.stack.")
+        else:
+            values.append(rows.copy())  # a tape may hold on to it
+    context = Context(training, model.own_rng, model.dtype)
+    return model.run_outermost((ports.join(values), *others), options, context)
+
+
+def _has_tracked(x: Any) -> bool:
+    items = x.values() if isinstance(x, dict) else x if isinstance(x, list | tuple) else [x]
+    return any(isinstance(one, Tracked) for one in items)
 
 
 def outputs(
-    network: Stack,
+    model: "Model",
     x: Any,
     batch_size: int | None,
     verbose: Any,
     hooks: Hooks | None,
-    boil_down: Callable[[Array], Array] | None = None,
-) -> Array:
+    boil_down: BoilDown = None,
+) -> Any:
     """Return the outputs for an array or a source, or only what `boil_down` makes of them."""
+    if _has_tracked(x):
+        x = nest.mapped(np.asarray, x)  # which refuses, if a tape would lose track of it
     if hooks is None and not sources.is_source(x):
-        return _for_table(network, read_inputs(network, x), batch_size, verbose, boil_down)
+        return _for_tables(model, read_inputs(model, x), batch_size, verbose, boil_down)
     call = hooks.call if hooks else lambda *_: None
     size = (batch_size or 32) if hooks and hooks.want_batches("predict") else None
     results = []
     call("on_predict_begin", {})
-    for batch, table in enumerate(_batches(network, x, size)):
+    for batch, reader in enumerate(_batches(model, x, size)):
         call("on_predict_batch_begin", batch, {})
-        results.append(_for_table(network, table, batch_size, 0, boil_down))
-        call("on_predict_batch_end", batch, {"outputs": results[-1].copy()})
+        results.append(_for_tables(model, reader, batch_size, 0, boil_down))
+        call("on_predict_batch_end", batch, {"outputs": nest.mapped(np.copy, results[-1])})
     if not results:
         raise ValueError("The source is empty, or has been used up.")
     call("on_predict_end", {})
-    return np.concatenate(results)
+    return nest.refilled(results[0], map(np.concatenate, zip(*map(nest.leaves, results))))
 
 
-def _batches(network: Stack, x: Any, size: int | None) -> Iterator[Table]:
+def _batches(model: "Model", x: Any, size: int | None) -> Iterator[Reader]:
     if sources.is_source(x):
         for number, batch in enumerate(sources.one_pass(x)):
             with located(f"batch {number}"):
-                has_targets = isinstance(batch, tuple) or sources.is_list_of_batches([batch])
-                yield read_inputs(network, batch[0] if has_targets else batch).checked()
+                one_input = len(model.schema.inlets) == 1
+                has_targets = isinstance(batch, tuple) or (
+                    one_input and sources.is_list_of_batches([batch])
+                )
+                reader = read_inputs(model, batch[0] if has_targets else batch)
+                reader.tables = [one.checked() for one in reader.tables]
+            yield reader
         return
-    table = read_inputs(network, x).checked()
-    if size is None:
-        yield table
-        return
-    for start in range(0, len(table), size):
-        yield Table(table.take(slice(start, start + size)), "x", network.dtype)
+    reader = read_inputs(model, x)
+    tables = [one.checked() for one in reader.tables]
+    for start in range(0, len(tables[0]), size or len(tables[0])):
+        if size:
+            reader.tables = [
+                Table(one.take(slice(start, start + size)), "x", one.dtype, may_flatten=True)
+                for one in tables
+            ]
+        yield reader
 
 
-def _for_table(
-    network: Stack,
-    table: Table,
-    most_rows: int | None,
-    verbose: Any,
-    boil_down: Callable[[Array], Array] | None,
-) -> Array:
-    require_weights(network)
-    bar = None
-    if table.size > _LARGE and progress.level(verbose) == 1:
-        bar = progress.bar(total=len(table), unit="row", delay=2, leave=False)
+def _for_tables(
+    model: "Model", reader: Reader, most_rows: int | None, verbose: Any, boil_down: BoilDown
+) -> Any:
+    model, tables, ports = (
+        with_weights(model, reader),
+        reader.tables,
+        reader.schema.ports or Ports(),
+    )
+    count, bar, whole = len(tables[0]), None, {}
+    rows = min(inference.piece_rows(model, ports.join(tables)), most_rows or count)
+    if tables[0].size > _LARGE and progress.level(verbose) == 1:
+        bar = progress.bar(total=count, unit="row", delay=2, leave=False)
 
-    def finish(a: Array, first_row: int) -> Array:
-        if not all_finite(a):
-            raise FloatingPointError(
-                f"The output for row {first_row + np.argwhere(~np.isfinite(a))[0][0]} is not "
-                "finite. Either that input is far too large, or an activation is undefined there."
-            )
+    def piece(own: slice) -> Any:
+        results = model(ports.join([one.take_finite(own) for one in tables]))
+        arrays = [one.value for one in nest.leaves(results)]
+        for a in arrays:
+            if a.shape[:1] != (min(own.stop, count) - own.start,):
+                raise ValueError(
+                    f"predict needs a row of output for each row; one has shape {a.shape}."
+                )
+            if not all_finite(a):
+                raise FloatingPointError(
+                    f"The output for row {own.start + np.argwhere(~np.isfinite(a))[0][0]} is not "
+                    "finite. Either that input is far too large, or an activation is undefined there."
+                )
+        arrays = boil_down(arrays) if boil_down else arrays
+        if rows >= count:  # never a view of the user's data
+            return nest.refilled(results, [a.copy() for a in arrays])
+        if not whole:  # the first piece to finish shows the shapes
+            empty = [np.empty((count, *a.shape[1:]), a.dtype) for a in arrays]
+            whole.setdefault("outputs", nest.refilled(results, empty))
+        for target, a in zip(nest.leaves(whole["outputs"]), arrays):
+            target[own] = a
         if bar is not None:
-            bar.update(len(a))
-        return boil_down(a) if boil_down else a
+            bar.update(len(arrays[0]))
+        return whole["outputs"]
 
     try:
-        stages = chain.plan(network.leaves())
-        return inference.run(stages, table.take_finite, table.shape, most_rows, finish)
+        return inference.in_pieces(model, piece, count, rows)[0]
     finally:
         if bar is not None:
             bar.close()
-
-
-def classes(network: Stack, loss: Loss | None, threshold: float, a: Array) -> Array:
-    """Decide on labels. Before any training, the loss or the last activation tells the task."""
-    task, stages = network.schema.task, chain.plan(network.leaves())
-    kind: Kind | None = task.kind or (loss.targets if loss else None)
-    last = stages[last_activation(stages)][1]
-    if kind is None:
-        yes_or_no = isinstance(last, activations.Sigmoid)
-        kind = "binary" if yes_or_no else "categorical" if a.shape[-1] > 1 else "regression"
-    if kind == "regression":
-        raise ValueError("This model predicts quantities, so it has no classes. Use predict.")
-    if kind == "binary" and loss is None and last.bounds()[0] < 0:
-        raise ValueError("These outputs may be logits. Call compile with the loss, which tells.")
-    if isinstance(loss, Crossentropy) and loss.from_logits and kind == "binary":
-        a = activations.sigmoid(a)
-    if task.classes is None or (kind == "binary" and a.shape[-1] > 1):
-        return decide(a, kind, threshold)
-    return task.classes[decide(a[..., : len(task.classes)], kind, threshold)]

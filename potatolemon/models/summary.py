@@ -1,36 +1,64 @@
 """A model as a table, in text and in HTML."""
 
 import html
+from typing import Any
 
 from potatolemon import activations
 from potatolemon.layers import Layer
-from potatolemon.layers.stack import Stack
+from potatolemon.layers.graph import Graph
+from potatolemon.layers.symbols import Symbol
+from potatolemon.layers.wiring import Chain, give_name
+from potatolemon.support import nest
 
-_HEADINGS = ("Layer", "Type", "Output shape", "Parameters")
+
+def kind_of(layer: Layer) -> str:
+    """Return the layer's class, and its activation if it has one."""
+    name, activation = type(layer).__name__.replace("Start", "Input"), layer.activation
+    if not layer.by_hand or type(activation) is activations.Linear:
+        return name
+    return f"{name}, {getattr(activation, 'label', type(activation).__name__)}"
 
 
-def _rows(model: Stack) -> list[tuple[str, ...]]:
-    rows: list[tuple[str, ...]] = []
-    shape = model.input_shape
-    for layer in model.layers:
-        shape = shape and layer.connect(shape)
-        kind = type(layer).__name__
-        if isinstance(layer, Layer) and type(layer.activation) is not activations.Linear:
-            kind += f", {layer.activation.label}"
+def shape_of(symbols: Any) -> str:
+    return ", ".join(str(one.shape or "?") for one in nest.leaves(symbols))
+
+
+def _rows(model: Graph) -> list[tuple[str, ...]]:
+    """Return the headings, and a row for each use of a layer."""
+
+    def row(layer: Layer, shape: str, *sources: str) -> tuple[str, ...]:
         count = f"{layer.count_params():,}" if layer.built else "?"
-        rows.append((layer.name, kind, str((None, *shape)) if shape else "?", count))
-    return rows
+        return layer.name, kind_of(layer), shape, *sources, count
+
+    headings, wiring = ("Layer", "Type", "Output shape", "Parameters"), model.wiring
+    if isinstance(wiring, Chain):
+        rows = [row(node.layer, shape_of(node.outputs)) for node in wiring.nodes]
+    else:
+        headings, rows = (*headings[:3], "Connected to", headings[3]), []
+        for node in (*wiring.starts.values(), *wiring.nodes):
+            sources = ", ".join(wiring.producer(one).layer.name for one in node.sources)
+            rows.append(row(node.layer, shape_of(node.outputs), sources))
+    taken = {layer.name for layer in model.layers}
+    for layer in model.layers:  # of a subclass, which has no wiring to show
+        if all(layer is not wired for wired in wiring.layers):
+            give_name(layer, taken)
+            outputs = (
+                layer.outline(*layer.built_for[0], **layer.built_for[1]) if layer.built_for else []
+            )
+            shapes = [Symbol((None, *one.shape[1:])) for one in nest.leaves(outputs)]
+            rows.append(row(layer, shape_of(shapes) or "?", *[""] * (len(headings) - 4)))
+    return [headings, *rows]
 
 
-def _totals(model: Stack) -> str:
+def _totals(model: Graph) -> str:
     if not model.built:
         return "The shapes are not known yet: start the model with an Input, or call fit."
     total, trainable = model.count_params(), sum(w.size for w in model.trainable_weights)
     return f"Total params: {total:,} ({trainable:,} trainable, {total - trainable:,} not)"
 
 
-def as_text(model: Stack) -> list[str]:
-    rows = [_HEADINGS, *_rows(model)]
+def as_text(model: Graph) -> list[str]:
+    rows = _rows(model)
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = [
         "  ".join([*map(str.ljust, row[:-1], widths), row[-1].rjust(widths[-1])]) for row in rows
@@ -40,13 +68,14 @@ def as_text(model: Stack) -> list[str]:
     return [*title, lines[0], rule, *lines[1:], rule, _totals(model)]
 
 
-def as_html(model: Stack) -> str:
+def as_html(model: Graph) -> str:
     def row(cells: tuple[str, ...], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
     caption = f"<caption>{html.escape(model.name)}</caption>" if model.name else ""
-    body = "".join(row(cells, "td") for cells in _rows(model))
+    headings, *rows = _rows(model)
+    body = "".join(row(cells, "td") for cells in rows)
     return (
-        f"<table>{caption}<thead>{row(_HEADINGS, 'th')}</thead><tbody>{body}</tbody></table>"
+        f"<table>{caption}<thead>{row(headings, 'th')}</thead><tbody>{body}</tbody></table>"
         f"<p>{_totals(model)}</p>"
     )

@@ -13,7 +13,8 @@ from potatolemon import losses, metrics
 from potatolemon.activations import sigmoid, step
 from potatolemon.data.containers import as_array, column_names, is_named_row
 from potatolemon.data.features import conform
-from potatolemon.data.reader import Reader, Schema
+from potatolemon.data.reader import Reader, one_outlet
+from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
 from potatolemon.data.targets import decide
 from potatolemon.neuron.rule import PerceptronRule
@@ -112,7 +113,11 @@ class _LearningNeuron(ABC):
 
     def _read(self, x: ArrayLike, y: ArrayLike, fit: bool = False) -> tuple[Array, Array, Schema]:
         inputs = None if self.weights is None else (np.size(self.weights),)
-        reader = Reader(replace(self.schema, input_shape=inputs), _one_output, "binary", np.float64)
+        reader = Reader(
+            replace(self.schema, inlets=(Inlet(inputs, self.schema.columns),)),
+            one_outlet(_one_output, "binary"),
+            np.float64,
+        )
         examples = reader.examples(x, y, complete=fit)
         return examples.x.take(slice(None)), examples.y.take(slice(None)), reader.schema
 
@@ -217,10 +222,12 @@ class SigmoidNeuron(_LearningNeuron):
         def blame(y: Array, z: Array) -> tuple[Array, Array]:
             """Return each example's loss, and the `dz` of the batch."""
             if isinstance(loss, losses.BinaryCrossentropy):
-                return loss.over_batch(y, z, None, len(y))  # σ(z) − y: the perceptron's rule, soft
-            a = sigmoid.forward(z)
-            values, da = loss.over_batch(y, a, None, len(y))
-            return values, sigmoid.backward(z, a, da)
+                values, dz = loss.forward(y, z)  # σ(z) − y: the perceptron's rule, soft
+            else:
+                a = sigmoid.forward(z)
+                values, da = loss.forward(y, a)
+                dz = sigmoid.backward(z, a, da)
+            return values, dz / len(y)
 
         x, y, schema = self._read(x, y, fit=True)
         rate, enough = number("learning_rate", learning_rate, 0), number("tolerance", tolerance, 0)

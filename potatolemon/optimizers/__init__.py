@@ -1,7 +1,13 @@
 """Optimizers: how a gradient becomes a change of weights."""
 
 from potatolemon.optimizers import schedules
-from potatolemon.optimizers.base import Optimizer, get
-from potatolemon.optimizers.rules import SGD, Adagrad, Adam, AdamW, RMSprop
+from potatolemon.optimizers.adam import Adam
+from potatolemon.optimizers.base import Optimizer
+from potatolemon.optimizers.rules import SGD, Adagrad, AdamW, RMSprop
 
 __all__ = ["SGD", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop", "get", "schedules"]
+
+
+def get(spec: object) -> Optimizer:
+    """Turn a name or a class into an optimizer."""
+    return Optimizer.resolve(spec)

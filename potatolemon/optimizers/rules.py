@@ -1,10 +1,12 @@
-"""The update rules. Each works in place, with `dw` as its scratch space."""
+"""The other update rules. Each works in place, with `dw` as its scratch space."""
 
 from typing import Any
 
 import numpy as np
 
-from potatolemon.optimizers.base import Optimizer, Rate, State
+from potatolemon.optimizers.adam import Adam
+from potatolemon.optimizers.base import Optimizer
+from potatolemon.optimizers.settings import Rate, State
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array
 
@@ -105,45 +107,6 @@ class RMSprop(Optimizer, aliases=("rmsprop",)):
             u *= self.momentum
             u += step
             step = u
-        w -= step
-
-
-class Adam(Optimizer):
-    """Momentum and RMSprop together: w ← w − rate·mean(dw) / (√mean(dw²) + ε).
-
-    Both means favour recent steps. They are kept as the fading sums m ← β₁·m + dw and
-    v ← β₂·v + dw², and the division that makes them means is folded into the rate.
-    """
-
-    elementwise = True
-
-    def __init__(
-        self,
-        learning_rate: Rate = 0.001,
-        beta_1: float = 0.9,
-        beta_2: float = 0.999,
-        epsilon: float = 1e-7,
-        **options: Any,
-    ) -> None:
-        super().__init__(learning_rate, **options)
-        self.beta_1, self.beta_2 = number("beta_1", beta_1, 0, 1), number("beta_2", beta_2, 0, 1)
-        self.epsilon = number("epsilon", epsilon, 0, zero=False)
-
-    def slots(self) -> dict[str, float]:
-        return {"gradients": 0.0, "squares": 0.0}
-
-    def update(self, w: Array, dw: Array, state: State, rate: float, t: int) -> None:
-        m, v, beta_1, beta_2 = state["gradients"], state["squares"], self.beta_1, self.beta_2
-        m *= beta_1
-        m += dw
-        v *= beta_2
-        v += np.square(dw, dw)
-        # 1 + β + β² + … over t steps: the total weight that each sum has given out.
-        m_total, v_total = (1 - beta_1**t) / (1 - beta_1), (1 - beta_2**t) / (1 - beta_2)
-        step = np.sqrt(v, dw)
-        step += self.epsilon / (1 - beta_2) ** 0.5
-        np.divide(m, step, step)
-        step *= rate * v_total**0.5 / m_total
         w -= step
 
 

@@ -1,13 +1,13 @@
 """Pictures of a classifier's decisions: where it draws its lines, and what it mistakes for what."""
 
 import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from potatolemon.callbacks import Callback
-from potatolemon.data.reader import Reader
+from potatolemon.data.ports import Ports
+from potatolemon.data.reader import Outlet, Reader, one_outlet
 from potatolemon.data.targets import class_ids
 from potatolemon.models import Model
 from potatolemon.neuron import Perceptron, SigmoidNeuron
@@ -15,7 +15,7 @@ from potatolemon.plot import style
 from potatolemon.plot.style import Axes
 from potatolemon.support.arguments import strict, whole
 from potatolemon.support.arrays import Array
-from potatolemon.training.objective import Objective
+from potatolemon.training.trainer import outlets_of
 
 Classifier = Model | Perceptron | SigmoidNeuron
 _MARKERS = "os^DvPX<>"  # so that classes differ by more than colour
@@ -29,10 +29,18 @@ class _Labelled:
 
     def __init__(self, model: Classifier, x: Any, y: Any) -> None:
         if isinstance(model, Model):
-            schema = replace(model.schema, columns=model.columns)
-            reader = Reader(schema, model.connect, "binary", model.dtype)
+
+            def outlets(*inputs: Any) -> tuple[Ports, list[Outlet]]:
+                ports, symbols = outlets_of(model, *inputs)
+                if len(symbols) > 1:
+                    raise ValueError(
+                        "This picture is of one output. Choose it with model.up_to(name)."
+                    )
+                return ports, [Outlet(symbols[0].shape[1:], "binary")]
+
+            reader = Reader(model.schema_for_reading(), outlets, model.dtype)
         elif isinstance(model, Perceptron | SigmoidNeuron):
-            reader = Reader(model.schema, lambda shape: (1,), "binary", np.float64)
+            reader = Reader(model.schema, one_outlet(lambda shape: (1,), "binary"), np.float64)
         else:
             raise TypeError(
                 f"Expected a Model, Perceptron or SigmoidNeuron; received {type(model).__name__}."
@@ -44,8 +52,12 @@ class _Labelled:
         ids = class_ids(examples.y, task.kind)
         if ids is None:
             raise ValueError("This picture needs one class for each row of y.")
-        numbers = task.columns if reader.output[-1] > 1 else None
-        classes = numbers or range(max(2, *reader.output)) if task.classes is None else task.classes
+        numbers = task.columns if reader.outlets[0].shape[-1] > 1 else None
+        classes = (
+            numbers or range(max(2, *reader.outlets[0].shape))
+            if task.classes is None
+            else task.classes
+        )
         self.x, self.ids, self.names = examples.x, ids, [str(name) for name in classes]
 
 
@@ -55,8 +67,8 @@ def _scores(model: Classifier, x: Any) -> Array:
         a = model.predict(x)[:, None]
     else:
         a = model.predict(x, verbose=0)
-        if model.compiled:
-            a = Objective(model, model.loss).to_probabilities(a)
+        if model.compiled and model.trainer.heads:
+            a = model.trainer.heads[0].to_probabilities(a)
     return np.hstack([1 - a, a]) if a.shape[1] == 1 else a
 
 
@@ -65,10 +77,10 @@ class _Plane:
 
     def __init__(self, model: Classifier, x: Any, y: Any) -> None:
         self.data = _Labelled(model, x, y)
-        if self.data.x.shape[1:] != (2,):
+        if getattr(self.data.x, "shape", ())[1:] != (2,):
             raise ValueError(
                 f"A boundary is drawn on a plane, so x needs two columns; its shape is "
-                f"{self.data.x.shape}."
+                f"{getattr(self.data.x, 'shape', 'that of several inputs')}."
             )
         self.points = self.data.x.take(slice(None))
         low, high = self.points.min(axis=0), self.points.max(axis=0)

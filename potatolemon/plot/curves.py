@@ -1,5 +1,6 @@
 """Pictures of one quantity against another: activations, losses and gradients."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,9 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from potatolemon import activations, losses
+from potatolemon.autodiff.tape import GradientTape
 from potatolemon.callbacks import History
-from potatolemon.data.reader import Reader, Schema
+from potatolemon.data.reader import Reader, one_outlet
+from potatolemon.data.schema import Inlet, Schema
 from potatolemon.diagnostics.probe import Probe
+from potatolemon.layers import Layer
+from potatolemon.layers.activation import as_activation
 from potatolemon.models import Model
 from potatolemon.neuron import Path, weighted_sum
 from potatolemon.plot import style
@@ -17,6 +22,7 @@ from potatolemon.plot.style import Axes
 from potatolemon.support.arguments import hint, strict
 from potatolemon.support.arrays import Array
 
+_MOST_UNITS = 12
 _MOST_ROWS = 2000  # that are scored at every point of an error surface
 
 
@@ -24,19 +30,40 @@ _MOST_ROWS = 2000  # that are scored at every point of an error surface
 def activation(
     activation: Any, *, limits: tuple[float, float] = (-6, 6), ax: Axes | None = None
 ) -> Axes:
-    """Draw an activation, given by name, function or instance, and its gradient, dashed."""
-    curve = activations.get(activation)
-    z = np.linspace(*limits, 1201)
-    a, slope = curve(z), curve.gradient(z)
+    """Draw an activation, given by name, function or instance, and its gradient, dashed.
+
+    A layer, whose curves are learned, gets one for each of its first units.
+    """
+    curve, z = as_activation(activation), np.linspace(*limits, 1201)
+    if isinstance(curve, Layer):
+        label, (a, slope) = type(curve).__name__, _learned_curves(curve, z)
+    else:
+        label, a, slope = curve.label, curve(z), curve.gradient(z)
     ax = style.axes(ax)
     colour = style.next_colour(ax)
     entries = [
-        (ax.plot(z, a, color=colour, lw=2)[0], curve.label),
-        (ax.plot(z, slope, "--", color=colour)[0], f"gradient of {curve.label}"),
+        (ax.plot(z, a, color=colour, lw=2 if a.ndim == 1 else 1)[0], label),
+        (
+            ax.plot(z, slope, "--", color=colour, lw=1.5 if a.ndim == 1 else 0.6)[0],
+            f"gradient of {label}",
+        ),
     ]
     style.as_chart(ax, "weighted sum z", "output a, and gradient da/dz")
     style.add_to_legend(ax, entries)
     return ax
+
+
+def _learned_curves(layer: Layer, z: Array) -> tuple[Array, Array]:
+    layer = copy.deepcopy(layer, {id(layer.uses): ()})
+    example = [n or 1 for n in layer.built_for[0][0].shape[1:]] if layer.built_for else [1]
+    with GradientTape() as tape:
+        inputs = tape.watch(np.multiply.outer(z, np.ones(example)))
+        outputs = layer(inputs, training=False)
+    a, slope = (
+        v.reshape(len(z), -1)[:, :_MOST_UNITS]
+        for v in (outputs.value, tape.gradient(outputs, inputs))
+    )
+    return a, slope
 
 
 @strict
@@ -89,7 +116,7 @@ def gradient_sizes(
 
     To compare models, draw them on one `ax`, each with a `label`.
     """
-    layers, sizes = zip(*Probe(model, x, y).gradient_sizes.items())
+    layers, sizes = zip(*Probe(model, x, y).gradient_sizes)
     ax = style.axes(ax)
     colour = style.next_colour(ax)
     drawable = [size if 0 < size < np.inf else np.nan for size in sizes]
@@ -125,7 +152,9 @@ def error_surface(
     On axes with `projection="3d"`, the map becomes a landscape.
     """
     loss = losses.get(loss)
-    examples = Reader(Schema((1,)), lambda shape: (1,), "binary", np.float64).examples(x, y)
+    examples = Reader(
+        Schema((Inlet((1,)),)), one_outlet(lambda shape: (1,), "binary"), np.float64
+    ).examples(x, y)
     inputs, targets = examples.x.take(slice(None)), examples.y.take(slice(None))
 
     @np.errstate(over="ignore", under="ignore")

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from potatolemon.autodiff.following import value_of
 from potatolemon.layers import Dense, Embedding, Reshape
-from potatolemon.layers.dense import Neurons
+from potatolemon.layers.neurons import Neurons
 from potatolemon.models import Model
+from potatolemon.models.summary import kind_of
 from potatolemon.neuron import Perceptron, SigmoidNeuron
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
@@ -33,16 +35,27 @@ def _wiring(model: Model | Perceptron | SigmoidNeuron) -> list[tuple[Array, Arra
         return [(np.reshape(model.weights, (-1, 1)), np.array([model.bias]), name)]
     _require_built(model)
     wiring: list[tuple[Array, Array | None, str]] = []
-    for layer in model.leaves():
-        if isinstance(layer, Dense) and (not wiring or wiring[-1][0].shape[1] == len(layer.kernel)):
-            wiring.append((layer.kernel, layer.bias, layer.activation.label))
-        elif isinstance(layer, Neurons | Embedding):
+    plan = model.flat_plan() if model.wired else None
+    previous = plan and plan.inputs[0]
+    for node in plan.nodes if plan else [None]:
+        layer, follows = node.layer if node else model, node and node.inputs[0] is previous
+        label, previous = kind_of(layer).partition(", ")[2] or "linear", node and node.outputs
+        fits = isinstance(layer, Dense) and (
+            not wiring or wiring[-1][0].shape[1] == len(layer.kernel)
+        )
+        if follows and fits:
+            wiring.append((layer.kernel.value, value_of(layer.bias), label))
+        elif (
+            isinstance(layer, Neurons | Embedding)
+            or not follows
+            or (layer.trainable_weights and not layer.by_hand)
+        ):
             raise ValueError(
                 f"A diagram shows dense layers in a row, and cannot show {layer}. "
-                "Use model.summary() or plot.weights(model)."
+                "Use utils.plot_model(model), model.summary() or plot.weights(model)."
             )
         elif wiring and wiring[-1][2] == "linear":  # an activation may be a layer of its own
-            wiring[-1] = (*wiring[-1][:2], layer.activation.label)
+            wiring[-1] = (*wiring[-1][:2], label)
     if not wiring:
         raise ValueError("The model has no Dense layer to draw.")
     return wiring
@@ -135,15 +148,15 @@ def weights(model: Model, *, shape: Shape | None = None, ax: Axes | None = None)
     A dense layer's units become images if it follows `Flatten`, or if you give the images' `shape`.
     """
     _require_built(model)
-    seen = model.input_shape or ()
-    for layer in model.leaves():
+    seen: Shape = ()  # the images that a dense layer's inputs were flattened from
+    for layer in model.inventory.layers:
         if isinstance(layer, Neurons | Embedding):
             break
-        if not (isinstance(layer, Reshape) and len(layer.connect(seen)) == 1):
-            seen = layer.connect(seen)
+        if isinstance(layer, Reshape) and layer.shapes:
+            seen = next(iter(layer.shapes))
     else:
         raise ValueError("The model has no dense, convolutional or embedding layer to draw.")
-    w = layer.weights[0]
+    w = layer.weights[0].value
     if shape is not None:
         if not isinstance(layer, Dense) or len(shape) not in (2, 3) or math.prod(shape) != len(w):
             raise ValueError(

@@ -2,6 +2,7 @@
 
 from potatolemon.saving.archive import FileFormatError
 from potatolemon.saving.reading import load_model, load_weights, recorded_scores
+from potatolemon.saving.settings import register_keras_serializable
 from potatolemon.saving.writing import require_savable, save_model, save_weights
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "load_model",
     "load_weights",
     "recorded_scores",
+    "register_keras_serializable",
     "require_savable",
     "save_model",
     "save_weights",

@@ -14,7 +14,7 @@ from potatolemon.saving.files import FilePath, replacing
 from potatolemon.support.arrays import Array, Shape
 from potatolemon.support.registry import UnknownNameError
 
-VERSION = 1
+VERSION = 2
 MOST_HEADER_BYTES = 16 << 20
 MOST_NESTING = 32
 
@@ -63,6 +63,8 @@ class Archive:
 
     def __init__(self, arrays: dict[str, Array]) -> None:
         self.arrays, self._characters = arrays, 0
+        self.parts: list[Any] = []  # the layers that have been made, which later ones refer to
+        self.symbols: list[Any] = []  # and the symbols of the model that is being wired
         if arrays["header"].nbytes > MOST_HEADER_BYTES:
             raise FileFormatError(f"The header is larger than {MOST_HEADER_BYTES} bytes.")
         try:

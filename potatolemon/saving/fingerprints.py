@@ -1,12 +1,16 @@
 """Telling two layers apart by what they compute, since a file holds only their names."""
 
+import contextlib
 import math
+from typing import Any
 
 import numpy as np
 
-from potatolemon import activations
-from potatolemon.layers.base import Context, Layer
-from potatolemon.support import registry
+from potatolemon.activations.functions import FunctionActivation
+from potatolemon.autodiff.following import thread_state
+from potatolemon.layers import Context, Lambda, Layer
+from potatolemon.layers.symbols import Symbol
+from potatolemon.support import nest, registry
 from potatolemon.support.arrays import Array
 
 _SAMPLES = 12
@@ -14,32 +18,59 @@ _MOST_INPUTS = 1 << 20
 
 
 def _is_users(layer: Layer) -> bool:
-    function = isinstance(layer.activation, activations.FunctionActivation)
-    return function or not all(map(registry.is_built_in, (layer, layer.activation)))
+    activation = layer.activation if layer.by_hand else layer
+    function = isinstance(activation, FunctionActivation | Lambda)
+    return function or not all(map(registry.is_built_in, (layer, activation)))
 
 
 def _probe(size: int) -> Array:
     return np.linspace(-7.1, 7.3, size)  # saved files depend on these numbers
 
 
+def _made_up(symbol: Any, as_ids: bool) -> Any:
+    if not isinstance(symbol, Symbol):
+        return symbol
+    shape = [size or (_SAMPLES if axis else 1) for axis, size in enumerate(symbol.shape)]
+    if math.prod(shape) > _MOST_INPUTS:
+        raise MemoryError
+    values = _probe(math.prod(shape)).reshape(shape)
+    return (values > 0).astype(symbol.dtype) if as_ids or symbol.dtype.kind != "f" else values
+
+
+def _spaced(z: Array) -> list[float]:
+    return list(
+        z.ravel()[np.arange(_SAMPLES) * (z.size - 1) // (_SAMPLES - 1)].astype(float).tolist()
+    )
+
+
 @np.errstate(all="ignore")
-def _sample(layer: Layer, whole: bool) -> list[float]:
-    samples: list[float] = layer.activation.forward(_probe(_SAMPLES)[None]).ravel().tolist()
-    if whole:
-        shape = [size or _SAMPLES for size in next(iter(layer.shapes))]
-        if math.prod(shape) <= _MOST_INPUTS:
-            z = layer.forward(_probe(math.prod(shape)).reshape(1, *shape), Context())[0].ravel()
-            samples += z[np.arange(_SAMPLES) * (len(z) - 1) // (_SAMPLES - 1)].tolist()
+def _sample(layer: Layer, whole: bool, as_ids: bool) -> list[float]:
+    samples: list[float] = []
+    if layer.by_hand and not isinstance(layer.activation, Layer):
+        samples += layer.activation.forward(_probe(_SAMPLES)[None]).ravel().tolist()
+    if whole and layer.built_for and not getattr(layer, "wired", False):
+        with contextlib.suppress(MemoryError):
+            inputs, options = nest.mapped(lambda one: _made_up(one, as_ids), layer.built_for)
+            context = Context(False, np.random.default_rng(0), np.dtype(np.float64), nested=True)
+            # As in a trace, no variable can be changed.
+            with thread_state(
+                tapes=(), context=None if layer.by_hand else context, tracing=True, added=()
+            ):
+                if layer.by_hand:
+                    return samples + _spaced(layer.forward(*inputs, Context())[0])
+                samples += [
+                    v for z in nest.leaves(layer(*inputs, **options)) for v in _spaced(z.value)
+                ]
     return samples
 
 
 def fingerprint(layer: Layer, whole: bool) -> list[float] | None:
-    """Sample the layer's activation and, if `whole`, its `forward` with the weights as they are."""
-    try:
-        first, second = (_sample(layer, whole and layer.built) for _ in range(2))
-    except Exception:  # it takes only some inputs, such as ids
-        return None
-    return first if agree(first, second) else None  # or it draws random numbers
+    """Sample the layer's activation and, if `whole`, its output with the weights as they are."""
+    for as_ids in (False, True)[: 1 + (not layer.by_hand)]:
+        with contextlib.suppress(Exception):  # it takes only some inputs
+            first, second = (_sample(layer, whole, as_ids) for _ in range(2))
+            return first if agree(first, second) else None  # or it draws random numbers
+    return None
 
 
 def agree(one: list[float] | None, other: list[float] | None) -> bool:
@@ -51,4 +82,8 @@ def agree(one: list[float] | None, other: list[float] | None) -> bool:
 
 def for_file(layer: Layer) -> list[float] | None:
     """Sample what a user wrote. The library's own formulas do not change."""
-    return fingerprint(layer, not registry.is_built_in(layer)) if _is_users(layer) else None
+    return (
+        fingerprint(layer, isinstance(layer, Lambda) or not registry.is_built_in(layer))
+        if _is_users(layer)
+        else None
+    )

@@ -1,16 +1,20 @@
 """Rebuilding a model from a file. Weights come only from its arrays, never from its claims."""
 
-import math
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from potatolemon.layers.base import Layer, as_shape
-from potatolemon.saving import fingerprints
+import numpy as np
+
+from potatolemon.layers.graph import Graph
+from potatolemon.layers.symbols import Input, Symbol
+from potatolemon.layers.wiring import Start, Wiring
+from potatolemon.saving import fingerprints, migration
 from potatolemon.saving.archive import MOST_NESTING, Archive, FileFormatError, opened
 from potatolemon.saving.files import FilePath
 from potatolemon.saving.settings import decode, decode_schema
+from potatolemon.support import nest
+from potatolemon.training.compiling import Compilable
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
@@ -18,13 +22,17 @@ if TYPE_CHECKING:
 MOST_LAYERS = 2000  # counting every use of a shared layer or model
 
 
-def rebuild(archive: Archive, new_model: Callable[..., "Model"]) -> "Model":
+def sublayers(layer: Any) -> list[Any]:
+    return [one for one in layer.sublayers() if not isinstance(one, Start)]
+
+
+def rebuild(archive: Archive) -> Any:
     if "parts" not in archive.header:
         raise FileFormatError("It holds weights only. Build the model and call its load_weights.")
-    parts: list[Any] = []
+    entries, variables = archive.header["parts"], {}
     sizes: list[int] = []
     depths: list[int] = []
-    for number, entry in enumerate(archive.header["parts"]):
+    for number, entry in enumerate(entries):
         inner = entry.get("layers", [])
         sizes.append(1 + sum(sizes[i] for i in inner))
         depths.append(1 + max((depths[i] for i in inner), default=0))
@@ -32,74 +40,128 @@ def rebuild(archive: Archive, new_model: Callable[..., "Model"]) -> "Model":
             raise FileFormatError(
                 f"It has over {MOST_LAYERS} layers, or models nested over {MOST_NESTING} deep."
             )
-        if "layers" in entry:
-            parts.append(_model(archive, number, entry, parts, new_model))
-        else:
-            parts.append(_layer(archive, number, entry))
+        archive.parts.append(layer := _layer(archive, entry))
+        for key, one in layer.own_variables().items():
+            one.value = archive.take(f"{number}/{key}", one.shape)
+            one.trainable = (
+                entry["trainable"] and one.learnable
+                if entry["frozen"] is None
+                else key not in entry["frozen"]
+            )
+            variables[f"{number}/{key}"] = one
+    for number, (layer, entry) in enumerate(zip(archive.parts, entries)):
+        _require_same(layer, decode(entry["fingerprint"], archive))
+        if isinstance(layer, Graph):
+            _restore_model(layer, archive, number, variables)
     if unused := [name for name in archive.arrays if name[0].isdigit()]:
         raise ValueError(f"no layer has a place for the arrays {unused}")
-    model: Model = parts[-1]
-    if model.built:
-        if not all(layer.built for layer in model.leaves()):
-            raise ValueError("one of its layers has no weights")
-        model.connect(model.input_shape or ())
+    model = archive.parts[archive.header["model"]]
+    if not set(model.inventory.variables) <= set(variables.values()):
+        raise ValueError("one of its layers has no weights")
     return model
 
 
-def _layer(archive: Archive, number: int, entry: dict[str, Any]) -> Layer:
-    layer: Layer = decode(entry["layer"], archive)
-    layer.name, layer.trainable, layer.columns = entry["name"], entry["trainable"], entry["columns"]
+def _layer(archive: Archive, entry: dict[str, Any]) -> Any:
+    if "inside" in entry:
+        owner, position = entry["inside"]
+        layer = sublayers(archive.parts[owner])[position]
+    elif "layer" in entry:
+        layer = decode(entry["layer"], archive)
+    else:
+        layer = decode(entry["class"], archive)(seed=0, dtype=entry["dtype"])
+        _wire(layer, archive, entry)
+    vars(layer).update(name=entry["name"], trainable=entry["trainable"])
+    if entry["columns"] is not None:
+        layer.columns = entry["columns"]
     if entry["built_for"] is not None:
-        layer.connect(as_shape(entry["built_for"]))
-        for name, spec in layer.specs.items():
-            setattr(layer, name, archive.take(f"{number}/{name}", spec.shape))
-        layer.built = True
-    saved = decode(entry["fingerprint"], archive)
-    if saved and not fingerprints.agree(saved, fingerprints.for_file(layer)):
-        raise FileFormatError(
-            f"{layer}, with the activation {layer.activation.label!r}, no longer computes what it "
-            "did. Either one of them has been defined anew, or it keeps values that are neither "
-            "weights nor arguments of its constructor. To take only the weights, use load_weights."
-        )
+        inputs, options = decode(entry["built_for"], archive)
+        layer.build_for(*inputs, **options)
+    elif (
+        "inside" in entry
+        and getattr(layer, "wired", False)
+        and not layer.built
+        and (shape := entry["schema"]["inputs"][0]["shape"])
+    ):
+        layer.outline(Symbol((None, *shape)))
     return layer
 
 
-def _model(
-    archive: Archive,
-    number: int,
-    entry: dict[str, Any],
-    parts: list[Any],
-    new_model: Callable[..., "Model"],
-) -> "Model":
-    model = new_model(name=entry["name"], seed=entry["seed"], dtype=entry["dtype"])
-    model.layers = [parts[i] for i in entry["layers"]]
+def _wire(model: Graph, archive: Archive, entry: dict[str, Any]) -> None:
+    layers = [archive.parts[i] for i in entry["layers"]]
+    starts = [
+        Input(shape[1:], dtype=dtype, name=name) if shape else Symbol(None)
+        for name, shape, dtype in entry["starts"]
+    ]
+    if "calls" not in entry:
+        model.set_chain(layers, *starts)
+        return
+    archive.symbols = starts
+    for layer, call in zip(layers, entry["calls"], strict=True):
+        archive.symbols += nest.leaves(layer.wire(*decode(call, archive)))
+    model.adopt(Wiring(*decode([entry["inputs"], entry["outputs"]], archive)))
+
+
+def _require_same(layer: Any, saved: Any) -> None:
+    if saved and not fingerprints.agree(saved, fingerprints.for_file(layer)):
+        label = getattr(layer.activation, "label", None) if layer.by_hand else None
+        raise FileFormatError(
+            f"{layer}{f', with the activation {label!r},' if label else ''} no longer computes what "
+            "it did. Either a part of it has been defined anew, or it keeps values that are neither "
+            "weights nor arguments of its constructor. To take only the weights, use load_weights."
+        )
+
+
+def _restore_model(model: Any, archive: Archive, number: int, variables: dict[str, Any]) -> None:
+    entry = archive.header["parts"][number]
+    model.reseed(entry["seed"])
+    model.dtype, model.split_seed = np.dtype(entry["dtype"]), entry["split_seed"]
     model.schema = decode_schema(entry["schema"], archive)
-    model.rng.bit_generator.state = entry["generator"]
-    model.split_seed = entry.get("split_seed", model.seed)
+    model.own_rng.bit_generator.state = entry["generator"]
     if not (compiled := entry["compiled"]):
-        return model
-    metrics = [decode(metric, archive) for _, metric in compiled["metrics"]]
-    for metric, (name, _) in zip(metrics, compiled["metrics"]):
+        return
+    optimizers = {}
+    for name, saved in compiled["optimizers"].items():
+        optimizer = optimizers[name] = decode(saved["optimizer"], archive)
+        optimizer.schedule = decode(saved["learning_rate"], archive)
+        if trained := [variables[key] for key in saved["trained"]]:
+            migration.upgrade_state(archive, f"{number}/{name}", optimizer)
+            shapes = {
+                "iterations": (),
+                **dict.fromkeys(optimizer.slots(), (sum(v.size for v in trained),)),
+            }
+            state = {
+                key: archive.take(f"{number}/{name}/{key}", shape) for key, shape in shapes.items()
+            }
+            optimizer.start(sum(one.size for one in trained), trained[0].dtype)
+            optimizer.variables, model.trained_here = trained, True
+            for key, values in state.items():
+                optimizer.state[key][...] = values
+    loss, weights, metrics = decode(
+        [compiled[key] for key in ("loss", "loss_weights", "metrics")], archive
+    )
+    for metric, name in zip(
+        filter(None, nest.leaves(metrics)), compiled["metric_names"], strict=True
+    ):
         metric.name = name
-    optimizer, loss = decode([compiled["optimizer"], compiled["loss"]], archive)
-    optimizer.schedule = decode(compiled["learning_rate"], archive)
-    model.compile(optimizer, loss, metrics=metrics)
-    model.trainer.memory = decode(compiled.get("memory"), archive) or {}
-    trained = model.trainer.trained = [(parts[i], name) for i, name in compiled["trained"]]
-    model.trained_here = bool(trained)
-    if trained:
-        size = sum(math.prod(layer.specs[name].shape) for layer, name in trained)
-        shapes = {"iterations": (), **dict.fromkeys(model.optimizer.slots(), (size,))}
-        state = {k: archive.take(f"{number}/optimizer/{k}", shape) for k, shape in shapes.items()}
-        model.optimizer.start(size, model.dtype)
-        for name, values in state.items():
-            model.optimizer.state[name][...] = values
-    return model
+    # A subclass's own compile may take other arguments.
+    Compilable.compile(
+        model, optimizers.pop("optimizer"), loss, loss_weights=weights, metrics=metrics
+    )
+    if not model.wired and model.built:
+        model.reader().outlets_for(
+            model.schema.ports,
+            *zip(*[(s.shape[1:], s.dtype) for s in nest.leaves(model.input_symbols())]),
+        )
+    vars(model).update(
+        {name: one for name, one in optimizers.items() if not hasattr(type(model), name)}
+    )
+    model.trainer.trained = [variables[key] for key in compiled["trainable"]]
+    model.trainer.memory = decode(compiled["memory"], archive) or {}
 
 
-def load_model(path: FilePath, new_model: Callable[..., "Model"]) -> "Model":
+def load_model(path: FilePath) -> Any:
     with opened(path) as archive:
-        model = rebuild(archive, new_model)
+        model = rebuild(migration.upgraded(archive))
     model.own_files |= {Path(path).resolve()}
     return model
 
@@ -112,19 +174,30 @@ def recorded_scores(path: FilePath) -> dict[str, float]:
 
 def load_weights(model: "Model", path: FilePath) -> None:
     with opened(path) as archive:
-        weights = [archive.take(name) for name in archive.header["weights"]]
-        schema = decode_schema(archive.header["schema"], archive)
-        whole = archive.header.get("parts", [archive.header])[-1]
-        split_seed = int(whole.get("split_seed", whole.get("seed", model.split_seed)))
-    if not model.built and schema.input_shape:
-        model.connect(schema.input_shape)
-        layers = {id(layer): layer for layer in model.leaves()}.values()
-        shapes = [spec.shape for layer in layers for spec in layer.specs.values() if spec.listed]
-        if shapes != [weight.shape for weight in weights]:
+        header = migration.upgraded(archive).header
+        weights = [archive.take(name) for name in header["weights"]]
+        schema = decode_schema(header["schema"], archive)
+        whole = header["parts"][header["model"]] if "parts" in header else header
+        split_seed = int(whole.get("split_seed", model.split_seed))
+    if (
+        not model.built
+        and schema.ports
+        and schema.inlets[0].shape
+        and not (model.wired and not model.wiring.layers)
+    ):
+        symbols = schema.ports.join([Symbol((None, *(one.shape or ()))) for one in schema.inlets])
+        (trial := model.trial()).outline(symbols)
+        if (shapes := [one.shape for one in trial.weights]) != [one.shape for one in weights]:
             raise ValueError(f"The weights in {path} do not fit this model's, of shapes {shapes}.")
-        model.build_for(schema.input_shape)
+        model.build_directly(symbols)
     model.set_weights(weights)
     # The weights mean nothing without the order of their columns and of their classes.
-    model.schema = replace(schema, input_shape=model.input_shape)
+    inlets = [
+        own._replace(columns=saved.columns)
+        for own, saved in zip(model.schema.inlets, schema.inlets)
+    ]
+    model.schema = replace(
+        model.schema, inlets=(*inlets, *model.schema.inlets[len(inlets) :]), tasks=schema.tasks
+    )
     model.split_seed = split_seed  # or rows that they were trained on would now be held out
     model.own_files |= {Path(path).resolve()}

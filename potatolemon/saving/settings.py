@@ -1,39 +1,56 @@
 """Python values to JSON and back, keeping what JSON alone would lose."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from potatolemon.data.reader import Schema
+from potatolemon.data.ports import Ports
+from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.targets import KINDS, Task
-from potatolemon.layers.base import as_shape
+from potatolemon.layers import Layer
+from potatolemon.layers.symbols import Symbol, as_shape
 from potatolemon.saving.archive import Archive
 from potatolemon.support import registry
 from potatolemon.support.arrays import Array
 
 
-def encode(value: Any, arrays: dict[str, Array]) -> Any:
-    """Return `value` as JSON. Arrays of numbers may be large, so they are put in `arrays`."""
+def register_keras_serializable(package: str = "", name: str | None = None) -> Callable[[Any], Any]:
+    """Keras's way to make a function or a class savable. A class needs no such thing here."""
+    return lambda part: part if isinstance(part, type) else registry.register("function", part)
+
+
+def encode(value: Any, arrays: dict[str, Array], refer: Callable[[Any], Any] | None = None) -> Any:
+    """Return `value` as JSON. Arrays go into `arrays`, and `refer` names layers and symbols."""
+    if refer and isinstance(value, Layer | Symbol):
+        return refer(value)
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, slice):
+        return {"slice": encode([value.start, value.stop, value.step], arrays)}
+    if value is ...:
+        return {"slice": None}
+    if isinstance(value, np.dtype) or (
+        isinstance(value, type) and issubclass(value, np.generic | float | int)
+    ):
+        return np.dtype(value).name
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
     if value is None or type(value) in (bool, int, float, str):
         return value
     if isinstance(value, list):
-        return [encode(item, arrays) for item in value]
+        return [encode(item, arrays, refer) for item in value]
     if isinstance(value, tuple):
-        return {"tuple": encode(list(value), arrays)}
+        return {"tuple": encode(list(value), arrays, refer)}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        return {"dict": {key: encode(item, arrays) for key, item in value.items()}}
+        return {"dict": {key: encode(item, arrays, refer) for key, item in value.items()}}
     if isinstance(value, registry.Configurable):
-        settings = {name: encode(setting, arrays) for name, setting in value.settings().items()}
-        return {"kind": value.kind, "class": type(value).__name__, "settings": settings}
+        return encode_part(value, arrays, refer)
     if isinstance(value, type) and issubclass(value, registry.Configurable):
-        return {"kind": value.kind, "name": value.__name__}
+        return {"kind": value.kind, "name": value.__name__, "built_in": registry.is_built_in(value)}
     if callable(value) and (kind := registry.kind_of(value)):
-        return {"kind": kind, "name": value.__name__}
+        return {"kind": kind, "name": value.__name__, "built_in": False}
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         if array.dtype.kind == "U" and array.ndim == 1:
@@ -44,13 +61,23 @@ def encode(value: Any, arrays: dict[str, Array]) -> Any:
     advice = "Settings may be numbers, text, lists, tuples, dicts, arrays and parts of models."
     if callable(value):
         advice = (
-            "Define it with def, under @activations.register (for a metric, @metrics.register), "
-            "or save only the weights."
+            "Define it with def, under @activations.register, or the like from layers, losses, "
+            "metrics or regularizers. Or save only the weights."
         )
     name = getattr(value, "__name__", repr(value))
     raise ValueError(
         f"The model cannot be saved, because {name} could not be loaded back. {advice}"
     )
+
+
+def encode_part(part: Any, arrays: dict[str, Array], refer: Callable[[Any], Any] | None) -> Any:
+    settings = {name: encode(setting, arrays, refer) for name, setting in part.settings().items()}
+    origin = {
+        "kind": part.kind,
+        "class": type(part).__name__,
+        "built_in": registry.is_built_in(part),
+    }
+    return origin | {"settings": settings}
 
 
 def decode(value: Any, archive: Archive) -> Any:
@@ -62,6 +89,14 @@ def decode(value: Any, archive: Archive) -> Any:
             return float(text)
         case {"tuple": list(items)}:
             return tuple(decode(items, archive))
+        case {"slice": ends}:
+            return ... if ends is None else slice(*ends)
+        case {"part": int(number)}:
+            return archive.parts[number]
+        case {"value": int(number)}:
+            return archive.symbols[number]
+        case {"symbol": list(shape), "dtype": str(dtype)}:
+            return Symbol(as_shape(shape), dtype)
         case {"dict": dict(items)}:
             return {key: decode(item, archive) for key, item in items.items()}
         case {"array": str(name)}:
@@ -70,34 +105,38 @@ def decode(value: Any, archive: Archive) -> Any:
             archive.spend_on_text(len(words) * max(map(str.__len__, words), default=0))
             return np.array(words, str)
         case {"kind": str(kind), "class": str(name), "settings": dict(settings)}:
-            cls = registry.find(kind, name)
+            cls = registry.find(kind, name, value.get("built_in"))
             if not isinstance(cls, type):
                 raise registry.UnknownNameError(f"{name!r} was a class, but is now a function.")
             return cls(**{key: decode(item, archive) for key, item in settings.items()})
         case {"kind": str(kind), "name": str(name)}:
-            return registry.find(kind, name)
+            return registry.find(kind, name, value.get("built_in"))
         case dict():
             raise ValueError(f"an entry has the unknown keys {list(value)}")
     return value
 
 
 def encode_schema(schema: Schema, arrays: dict[str, Array]) -> dict[str, Any]:
+    ports = schema.ports or Ports()
+    inputs = zip(ports.names, schema.inlets)
     return {
-        "input_shape": schema.input_shape,
-        "columns": schema.columns,
-        "task": schema.task.kind,
-        "classes": encode(schema.task.classes, arrays),
-        "target_columns": schema.task.columns,
-        "ordered_by_user": schema.task.ordered_by_user,
+        "form": ports.form,
+        "inputs": [
+            {"name": name, "shape": one.shape, "columns": one.columns} for name, one in inputs
+        ],
+        "tasks": [vars(task) | {"classes": encode(task.classes, arrays)} for task in schema.tasks],
     }
 
 
 def decode_schema(entry: dict[str, Any], archive: Archive) -> Schema:
-    if entry["task"] not in (None, *KINDS):
-        raise ValueError(f"there is no task {entry['task']!r}")
-    classes = decode(entry["classes"], archive)
-    unsorted = classes is not None and bool((classes[:-1] > classes[1:]).any())
-    task = Task(
-        entry["task"], classes, entry["target_columns"], entry.get("ordered_by_user", unsorted)
+    tasks = [
+        Task(**task | {"classes": decode(task["classes"], archive)}) for task in entry["tasks"]
+    ]
+    for task in tasks:
+        if task.kind not in (None, *KINDS):
+            raise ValueError(f"there is no task {task.kind!r}")
+    inputs = entry["inputs"]
+    inlets = [Inlet(one["shape"] and as_shape(one["shape"]), one["columns"]) for one in inputs]
+    return Schema(
+        tuple(inlets), tuple(tasks), Ports(tuple(one["name"] for one in inputs), entry["form"])
     )
-    return Schema(entry["input_shape"] and as_shape(entry["input_shape"]), entry["columns"], task)

@@ -1,14 +1,15 @@
 """Describing a model as a JSON header and named arrays, and saving those."""
 
-import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from potatolemon.layers.base import Layer
-from potatolemon.layers.stack import Stack
+from potatolemon.layers.graph import Graph
+from potatolemon.layers.symbols import Symbol
+from potatolemon.layers.wiring import Chain, Wiring
 from potatolemon.saving import archive, fingerprints, reading
 from potatolemon.saving.files import FilePath
-from potatolemon.saving.settings import encode, encode_schema
+from potatolemon.saving.settings import encode, encode_part, encode_schema
+from potatolemon.support import nest, registry
 from potatolemon.support.arrays import Array
 
 if TYPE_CHECKING:
@@ -16,68 +17,115 @@ if TYPE_CHECKING:
 
 
 class _Description:
-    """Lists each layer and model once, after its own parts. A shared layer so stays shared."""
+    """Lists each layer once: after those that it is made from, and before those that it makes."""
 
     def __init__(self, model: "Model") -> None:
         self.parts: list[dict[str, Any]] = []
+        self.layers: list[Any] = []
         self.arrays: dict[str, Array] = {}
         self._numbers: dict[int, int] = {}
-        self.encode = functools.partial(encode, arrays=self.arrays)
-        self.number(model)
-        weights = [f"{self.number(layer)}/{name}" for layer, name in model.slots()]
-        schema = _schema(model, self.arrays)
-        self.header = {"parts": self.parts, "weights": weights, "schema": schema}
+        self._names: dict[Any, str] = {}  # of each variable's array
+        whole = self.number(model)
+        for number, layer in enumerate(self.layers):
+            if isinstance(layer, Graph):
+                self.parts[number] |= self._model(layer, number)
+        weights = [self._names[one] for one in model.weights]
+        schema = encode_schema(model.schema_for_reading(), self.arrays)
+        self.header = {"parts": self.parts, "model": whole, "weights": weights, "schema": schema}
 
-    def number(self, part: Any) -> int:
-        if id(part) not in self._numbers:
-            entry, arrays = self._model(part) if isinstance(part, Stack) else self._layer(part)
-            number = self._numbers[id(part)] = len(self.parts)
-            self.parts.append({"name": part.name, **entry})
-            self.arrays |= {f"{number}/{name}": array for name, array in arrays.items()}
-        return self._numbers[id(part)]
+    def encode(self, value: Any) -> Any:
+        return encode(value, self.arrays, self._refer)
 
-    def _layer(self, layer: Layer) -> tuple[dict[str, Any], dict[str, Array]]:
-        entry = {
-            "layer": self.encode(layer),
-            "trainable": bool(layer.trainable),
-            "built_for": next(iter(layer.shapes)) if layer.built else None,
-            "columns": layer.columns,
+    def _refer(self, value: Any) -> Any:
+        if isinstance(value, Symbol):
+            return {"symbol": value.shape, "dtype": value.dtype.name}
+        return {"part": self.number(value)}
+
+    def number(self, layer: Any, inside: list[int] | None = None) -> int:
+        if id(layer) in self._numbers:
+            return self._numbers[id(layer)]
+        if inside:
+            entry: dict[str, Any] = {"inside": inside}
+        elif isinstance(layer, Graph) and layer.made_of_wiring:
+            origin = {
+                "kind": "layer",
+                "name": type(layer).__name__,
+                "built_in": registry.is_built_in(layer),
+            }
+            entry = {"class": origin, **self._wiring(layer.wiring)}
+        else:
+            entry = {"layer": encode_part(layer, self.arrays, self._refer)}
+        number = self._numbers[id(layer)] = len(self.parts)
+        self.layers.append(layer)
+        self.parts.append(entry)
+        variables = layer.own_variables()
+        entry |= {
+            "name": layer.name,
+            "trainable": bool(vars(layer).get("trainable", True)),
+            "frozen": [key for key, one in variables.items() if not one.trainable],
+            "built_for": None if getattr(layer, "wired", False) else self.encode(layer.built_for),
+            "columns": None if isinstance(layer, Graph) else layer.columns,
             "fingerprint": self.encode(fingerprints.for_file(layer)),
         }
-        return entry, {name: getattr(layer, name) for _, name in layer.slots(everything=True)}
+        for key, one in variables.items():
+            self.arrays[f"{number}/{key}"] = one.value
+            self._names.setdefault(one, f"{number}/{key}")
+        for position, inner in enumerate(reading.sublayers(layer)):
+            self.number(inner, [number, position])
+        return number
 
-    def _model(self, model: Any) -> tuple[dict[str, Any], dict[str, Array]]:
+    def _wiring(self, wiring: Wiring) -> dict[str, Any]:
+        layers = [self.number(node.layer) for node in wiring.nodes]
+        starts = [
+            [node.layer.name, one.shape, one.dtype.name] for one, node in wiring.starts.items()
+        ]
+        if isinstance(wiring, Chain):
+            return {"layers": layers, "starts": starts}
+        made = nest.leaves([*wiring.starts, *(node.outputs for node in wiring.nodes)])
+        numbers = {symbol: {"value": i} for i, symbol in enumerate(made)}
+        calls = [(node.inputs, node.options) for node in wiring.nodes]
+        given = {"calls": calls, "inputs": wiring.inputs, "outputs": wiring.outputs}
+        graph = {
+            key: encode(value, self.arrays, numbers.__getitem__) for key, value in given.items()
+        }
+        return {"layers": layers, "starts": starts, **graph}
+
+    def _model(self, model: Any, number: int) -> dict[str, Any]:
         entry = {
-            "layers": [self.number(layer) for layer in model.layers],
             "dtype": model.dtype.name,
             "seed": model.seed,
             "split_seed": model.split_seed,
-            "generator": model.rng.bit_generator.state,
+            "generator": model.own_rng.bit_generator.state,
             "schema": encode_schema(model.schema, self.arrays),
             "compiled": None,
         }
         if not model.compiled:
-            return entry, {}
-        trainer = model.trainer
-        optimizer, slots = trainer.optimizer, {(id(layer), name) for layer, name in model.slots()}
-        # After `pop`, or with momentum turned on or off, the next `fit` starts the optimizer anew.
-        current = all((id(layer), name) in slots for layer, name in trainer.trained)
-        current &= optimizer.state.keys() == {"iterations", *optimizer.slots()}
-        trained = trainer.trained if current else []
+            return entry
+        trainer, optimizers = model.trainer, {}
+        for name, optimizer in model.all_optimizers().items():
+            # After `pop`, or with momentum turned on or off, the next `fit` starts it anew.
+            current = all(one in self._names for one in optimizer.variables)
+            current &= optimizer.state.keys() == {"iterations", *optimizer.slots()}
+            trained = [self._names[one] for one in optimizer.variables] if current else []
+            optimizers[name] = {
+                "optimizer": self.encode(optimizer),
+                "learning_rate": self.encode(optimizer.schedule),  # a subclass may not take it
+                "trained": trained,
+            }
+            state = optimizer.state if trained else {}
+            self.arrays |= {f"{number}/{name}/{key}": array for key, array in state.items()}
+        metrics = [one for one in nest.leaves(trainer.given_metrics) if one is not None]
+        trained = any(one["trained"] for one in optimizers.values())
         entry["compiled"] = {
-            "optimizer": self.encode(optimizer),
-            "learning_rate": self.encode(optimizer.schedule),  # a subclass may not take it
+            "optimizers": optimizers,
             "loss": self.encode(trainer.loss),
-            "metrics": [[name, self.encode(metric)] for name, metric in trainer.metrics.items()],
-            "trained": [[self.number(layer), name] for layer, name in trained],
+            "loss_weights": self.encode(trainer.loss_weights),
+            "metrics": self.encode(trainer.given_metrics),
+            "metric_names": [metric.label for metric in metrics],
+            "trainable": [self._names[one] for one in trainer.trained if one in self._names],
             "memory": self.encode(trainer.memory if trained else {}),
         }
-        state = optimizer.state if trained else {}
-        return entry, {f"optimizer/{name}": array for name, array in state.items()}
-
-
-def _schema(model: "Model", arrays: dict[str, Array]) -> dict[str, Any]:
-    return encode_schema(model.schema, arrays) | {"columns": model.columns}
+        return entry
 
 
 def require_savable(model: "Model") -> _Description:
@@ -85,8 +133,10 @@ def require_savable(model: "Model") -> _Description:
     description = _Description(model)
     contents = {"header": archive.encode_header(description.header), **description.arrays}
     try:
-        loaded = reading.rebuild(archive.Archive(contents), type(model))
-        for pair in zip(model.leaves(), loaded.leaves()):
+        loaded = reading.rebuild(archive.Archive(contents)).inventory
+        if len(loaded.variables) != len(model.inventory.variables):
+            raise ValueError("Some weights are shared in a way that no constructor shows.")
+        for pair in zip(model.inventory.layers, loaded.layers, strict=True):
             if not fingerprints.agree(*(fingerprints.fingerprint(one, True) for one in pair)):
                 raise ValueError(f"{pair[0]} was changed in a way that its settings do not show.")
     except Exception as error:
@@ -104,11 +154,17 @@ def save_model(model: "Model", path: FilePath, scores: dict[str, float] | None =
 def save_weights(model: "Model", path: FilePath, scores: dict[str, float] | None = None) -> None:
     if not model.weights:
         raise ValueError("The model has no weights yet. Start it with an Input, or call fit.")
-    for layer in model.leaves():
+    for layer in model.inventory.layers:
         layer.require_ready()
-    arrays = {f"weights/{i}": weight for i, weight in enumerate(model.weights)}
+    arrays = {f"weights/{i}": weight.value for i, weight in enumerate(model.weights)}
     header = {"weights": list(arrays), "split_seed": model.split_seed}
-    _write(model, path, header | {"schema": _schema(model, arrays)}, arrays, scores)
+    _write(
+        model,
+        path,
+        header | {"schema": encode_schema(model.schema_for_reading(), arrays)},
+        arrays,
+        scores,
+    )
 
 
 def _write(

@@ -14,12 +14,18 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from potatolemon.support import nest
 from potatolemon.support.arguments import hint, reject_unknown, reject_words
 
 Entry = TypeVar("Entry", bound=Callable[..., Any])
 
 _entries: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+_built_in: defaultdict[str, dict[str, Any]] = defaultdict(dict)  # a user's part may hide one
 _spellings: defaultdict[str, set[str]] = defaultdict(set)
+_MODULES = {"loss": "losses", "function": "layers"}  # that can register a plain function
+_MODULES |= {kind: f"{kind}s" for kind in ("activation", "metric", "regularizer")}
+# Built-in names that users may take, because their programs had them first.
+_FREE = {"functionloss", "functionregularizer", "mean"}
 
 
 class UnknownNameError(ValueError):
@@ -48,24 +54,36 @@ def register(kind: str, entry: Entry, *spellings: str) -> Entry:
     if not name.isidentifier():
         raise ValueError(f"Only a function defined with def can be registered; received {entry!r}.")
     for spelling in (name, *spellings):
-        if is_built_in(_entries[kind].get(key_of(spelling))):
+        # A layer is never asked for by name, so a learner's own LSTM hides nothing.
+        if (
+            key_of(spelling) in _built_in[kind]
+            and kind != "layer"
+            and key_of(spelling) not in _FREE
+        ):
             raise ValueError(f"{spelling!r} is the name of a built-in {kind}. Choose another name.")
     _entries[kind] |= {key_of(spelling): entry for spelling in (name, *spellings)}
+    if is_built_in(entry):
+        _built_in[kind] |= {key_of(spelling): entry for spelling in (name, *spellings)}
     _spellings[kind].update(spellings or [name])
     return entry
 
 
-def find(kind: str, name: str) -> Any:
-    """Return the class or function that has this name."""
-    if key_of(name) not in _entries[kind]:
-        ways = f"subclass {_base_name(kind)}"
-        if kind in ("activation", "metric"):
-            ways = f"put @{kind}s.register above the function, or {ways}"
+def find(kind: str, name: str, built_in: bool | None = None) -> Any:
+    """Return the class or function that has this name: the library's, the user's, or either."""
+    table = _entries[kind] if built_in is None else _built_in[kind] if built_in else own(kind)
+    if key_of(name) not in table:
+        ways = [
+            f"subclass {base.__name__}"
+            for base in Configurable.__subclasses__()
+            if base.kind == kind
+        ]
+        if kind in _MODULES:
+            ways.insert(0, f"put @{_MODULES[kind]}.register above the function")
         raise UnknownNameError(
             f"The {kind} {name!r} is not supported. {hint(name.lower(), _spellings[kind])} "
-            f"If it is your own, define it first: {ways}."
+            f"If it is your own, define it first: {', or '.join(ways)}."
         )
-    return _entries[kind][key_of(name)]
+    return table[key_of(name)]
 
 
 def own(kind: str) -> dict[str, Any]:
@@ -106,7 +124,10 @@ def _positional(cls: type) -> list[str]:
 
 
 class Configurable(ABC):
-    """A part of a model. Subclassing registers it, and it remembers how it was made."""
+    """A part of a model. Subclassing registers it, and it remembers how it was made.
+
+    One of our own classes that only serves others sets `unlisted = True`.
+    """
 
     kind: ClassVar[str]
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
@@ -118,7 +139,8 @@ class Configurable(ABC):
         known = _entries[cls.kind].get(key_of(cls.__name__))
         if empty and not is_built_in(known) and getattr(known, "__bases__", ()) == cls.__bases__:
             return
-        if not (is_built_in(cls) and (inspect.isabstract(cls) or cls.__name__.startswith("_"))):
+        is_base = inspect.isabstract(cls) or cls.__name__[0] == "_" or "kind" in vars(cls)
+        if not (is_built_in(cls) and (is_base or vars(cls).get("unlisted"))):
             register(cls.kind, cls, *(aliases or [snake_case(cls.__name__)]))
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -158,9 +180,16 @@ class Configurable(ABC):
         settings |= dict(zip(_positional(cls), args)) | kwargs
         # An attribute may hold something derived from its argument, so it is trusted only if it
         # is a part itself, or has changed since: which shows against a newly made twin.
-        twin, weights = cls(*args, **kwargs), getattr(self, "specs", {})
-        for name in sorted(keywords(cls) & vars(self).keys() - weights.keys()):
+        twin = cls(*args, **kwargs)
+        for name in sorted(keywords(cls) & vars(self).keys()):
             now = getattr(self, name)
-            if isinstance(now, Configurable) or not np.array_equal(now, getattr(twin, name, now)):
+            if any(hasattr(type(one), "trainable") for one in nest.leaves(now)):
+                continue  # layers and variables, which the constructor makes from its arguments
+            if isinstance(now, Configurable) or not _same(now, getattr(twin, name, now)):
                 settings[name] = now
         return settings
+
+
+def _same(one: Any, other: Any) -> bool:
+    code = getattr(one, "__code__", None)  # each twin has its own copy of a lambda
+    return (code and code is getattr(other, "__code__", None)) or np.array_equal(one, other)

@@ -1,30 +1,86 @@
-"""The loop over batches for `jit_compile=True`: the ordinary step, recorded and compiled."""
+"""Steps for `jit_compile=True`: the model's own `train_step`, recorded and compiled."""
+
+import functools
+from collections import Counter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.random import Generator
 
+from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
-from potatolemon.jit.record import record
+from potatolemon.jit.record import new_input, record
 from potatolemon.jit.tape import Rows
-from potatolemon.support import cores
+from potatolemon.layers.context import Context
+from potatolemon.optimizers.settings import FLUSH_STEPS
+from potatolemon.support import cores, nest
 from potatolemon.support.arrays import Array
 from potatolemon.support.extras import require
 from potatolemon.support.interrupts import HeldInterrupt
-from potatolemon.training.step import Step
+from potatolemon.training.rollback import Rollback
+from potatolemon.training.scoring import Entries, entries
 
 require("numba", "jit")  # before the import that needs it, for a helpful error
 from potatolemon.jit.program import Program, Run  # noqa: E402
 
+if TYPE_CHECKING:
+    from potatolemon.models import Model
+
 _MOST_PROGRAMS = 64  # a stream's batches may be of any size
 
 
-class CompiledLoop:
-    """Takes a step on each batch of a chunk, as `Loop` does, without coming back to Python."""
+class _Step:
+    """`train_step` as a function of arrays. Recording runs it on a copy of the model."""
 
-    def __init__(self, step: Step) -> None:
-        self.step = step
+    def __init__(self, model: "Model", layout: tuple[Any, ...], rows: int, notes: Any) -> None:
+        self.model, self.layout, self.rows, self.notes = model, layout, rows, notes
+        self.packs = [
+            one.packed for one in model.all_optimizers().values()
+        ]  # which a copy leaves out
+
+    def __call__(self, rng: Any, *arrays: Any) -> list[Any]:
+        model, notes = self.model, self.notes()
+
+        def next_step(name: str) -> tuple[Any, Any]:
+            notes.applied.append(name)  # the step's rate and number become inputs of the program
+            return new_input(rng.tape, 1.0), new_input(rng.tape, 1.0)
+
+        notes.applied = []
+        for (name, optimizer), pack in zip(model.all_optimizers().items(), self.packs):
+            vars(optimizer).update(
+                packed=pack, unreached=None, next_step=functools.partial(next_step, name)
+            )
+        data = nest.refilled(self.layout, arrays)
+        with thread_state(context=Context(True, rng, model.dtype), tapes=(), added=()):
+            found = entries(model.train_step(data if data[1:] else data[0]), self.rows)
+        notes.keys = list(found)
+        return list(found.values())
+
+
+class _Compiled(Program):
+    applied: list[str]  # the optimizers, in the order in which a step applies them
+    keys: list[Any]  # of the step's entries
+
+
+def _state(model: "Model") -> list[Array]:
+    """List every array that a step may change in place, and every view of one that it holds."""
+    arrays = [one.value for one in model.inventory.variables]
+    for optimizer in model.all_optimizers().values():
+        if optimizer.packed:
+            blocks = [[w, dw, state] for w, dw, state in optimizer.packed.blocks]
+            arrays += nest.leaves(
+                [optimizer.packed.w, optimizer.packed.dw, optimizer.packed.gradients, blocks]
+            )
+    return arrays + [
+        one.sums for one in (*model.metrics, *model.own_metrics()) if hasattr(one, "sums")
+    ]
+
+
+class CompiledSteps:
+    """Takes a step on each batch of a chunk, without coming back to Python."""
+
+    def __init__(self) -> None:
         self.threads = cores.allowed()
-        self.programs: dict[object, Program] = {}  # by the shape of a batch
+        self.programs: dict[object, _Compiled] = {}  # by the shape of a batch
         self.checked: set[object] = set()  # those known to do what the step would do now
         self.runs: dict[object, Run] = {}  # by their programs and numbers of steps
 
@@ -42,45 +98,87 @@ class CompiledLoop:
         """The generated code, for the first shape of batch that was compiled."""
         return next((program.source for program in self.programs.values()), "")
 
-    def __call__(
-        self, chunk: Chunk, rates: list[float], first_t: int, rng: Generator
-    ) -> tuple[Array, Array]:
+    def take_steps(self, model: "Model", chunk: Chunk) -> list[Entries]:
+        """Return the joined entries of the steps, for each of the chunk's passes."""
         with HeldInterrupt():  # which could leave one of numba's locks, or of our threads', taken
-            results = self._run(chunk, rates, first_t, rng)
-            self.step.update.optimizer.state["iterations"][()] = first_t + len(rates) - 1
-        return results
+            steps, left_over = divmod(chunk.size // chunk.passes, chunk.batch_size)
+            sizes = (chunk.batch_size, steps), (left_over, 1)
+            parts = tuple(
+                (self._program(model, chunk, n), count) for n, count in sizes if n and count
+            )
+            parts = parts * chunk.passes if left_over else ((parts[0][0], steps * chunk.passes),)
+            if parts not in self.runs:
+                self.runs[parts] = Run(*parts)
+            inputs = [
+                np.ascontiguousarray(one) for one in nest.leaves(chunk.data) if one is not None
+            ]
+            inputs[1:1] = [] if chunk.rows is None else [chunk.rows]
+            inputs += _rates_and_steps(model, parts[0][0].applied, sum(count for _, count in parts))
+            outputs = self.runs[parts](inputs, model.own_rng)
+        by_pass = (one.reshape(chunk.passes, -1, *one.shape[1:]) for one in outputs)
+        return [dict(zip(parts[0][0].keys, own)) for own in zip(*by_pass)]
 
-    def _run(
-        self, chunk: Chunk, rates: list[float], first_t: int, rng: Generator
-    ) -> tuple[Array, Array]:
-        x, y, weight, batch_size, rows, passes = chunk
-        rows = np.arange(len(x)) if rows is None else rows
-        steps, left_over = divmod(len(y) // passes, batch_size)
-        parts = tuple(
-            (self._program(Rows(x, rows[:size], y.dtype), y, weight, rng), count)
-            for size, count in ((batch_size, steps), (left_over, 1))
-            if size and count
-        )
-        parts = parts * passes if left_over else ((parts[0][0], steps * passes),)
-        if parts not in self.runs:
-            self.runs[parts] = Run(*parts)
-        inputs = [x, rows, y] if weight is None else [x, rows, y, np.ascontiguousarray(weight)]
-        inputs += np.array(rates, float), np.arange(first_t, first_t + len(rates), dtype=float)
-        losses, outputs = self.runs[parts](inputs, rng)
-        return losses, outputs
-
-    def _program(self, x: Rows, y: Array, weight: Array | None, rng: Generator) -> Program:
-        size = len(x.numbers)
-        key = size, x.source.shape[1:], x.source.dtype, y.shape[1:], weight is None
+    def _program(self, model: "Model", chunk: Chunk, size: int) -> _Compiled:
+        arrays = nest.leaves(chunk.data)
+        key = size, chunk.rows is None, *(a is None or (a.shape[1:], a.dtype) for a in arrays)
         if key not in self.checked:
-            examples = x, y[:size], None if weight is None else weight[:size], 1.0, 1.0, rng
-            known = self.programs[key].tape if key in self.programs else None
-            tape = record(self.step, examples, self.step.arrays(), like=known)
-            if tape is not known:
+            examples: list[Any] = [None if one is None else one[:size] for one in arrays]
+            if chunk.rows is not None:
+                examples[0] = Rows(arrays[0], chunk.rows[:size], model.dtype)
+            _start_optimizers(model, chunk, examples)
+            known, notes = self.programs.get(key), _Compiled.__new__(_Compiled)
+            step = _Step(model, nest.mapped(lambda _: None, chunk.data), size, lambda: notes)
+            tape = record(
+                step,
+                [model.own_rng, *examples],
+                _state(model),
+                known and known.tape,
+                [model.history],
+            )
+            if not (known and tape is known.tape):
                 self.runs.clear()
                 if len(self.programs) >= _MOST_PROGRAMS:
                     self.programs.clear()
                     self.checked.clear()
-                self.programs[key] = Program(tape, self.threads)
+                self.programs[key] = _Compiled(tape, self.threads)
+            vars(self.programs[key]).update(vars(notes))
             self.checked.add(key)
         return self.programs[key]
+
+
+def _start_optimizers(model: "Model", chunk: Chunk, examples: list[Any]) -> None:
+    """Take a step and undo it, which shows each optimizer its variables."""
+    optimizers = list(model.all_optimizers().values())
+    if not any(one.variables for one in optimizers):
+        arrays = [
+            x.source[x.numbers].astype(x.dtype) if isinstance(x, Rows) else x for x in examples
+        ]
+        data, before = nest.refilled(chunk.data, arrays), Rollback(model)
+        sums = [(one.sums, one.sums.copy()) for one in model.metrics if hasattr(one, "sums")]
+        try:
+            model.train_step(data if data[1:] else data[0])
+            shown = [one.variables for one in optimizers]
+        finally:
+            before.undo()
+        for array, values in sums:
+            array[...] = values
+        for optimizer, variables in zip(optimizers, shown):
+            if variables:
+                optimizer.build(variables)
+    for one in optimizers:
+        if one.variables and not (one.packed and one.packed.holds(one.variables)):
+            one.pack(one.variables)
+
+
+def _rates_and_steps(model: "Model", applied: list[str], steps: int) -> list[Array]:
+    """Count the steps, and return the rates and the numbers for each use of an optimizer in them."""
+    columns = {}
+    for name, uses in Counter(applied).items():
+        optimizer = model.all_optimizers()[name]
+        done, count = optimizer.iterations, steps * uses
+        if done and (done + count - 1) // FLUSH_STEPS > (done - 1) // FLUSH_STEPS:
+            optimizer.flush()
+        both = np.array([optimizer.rates(done, count), range(done + 1, done + count + 1)], float)
+        columns[name] = iter(both.reshape(2, steps, uses).transpose(2, 0, 1).copy())
+        optimizer.state["iterations"][()] = done + count
+    return [column for name in applied for column in next(columns[name])]

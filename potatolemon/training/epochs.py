@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,21 +13,31 @@ from potatolemon.callbacks.hooks import Callbacks, Hooks
 from potatolemon.data.examples import Examples
 from potatolemon.data.reader import Reader
 from potatolemon.data.streams import Dataset
+from potatolemon.data.table import BLOCK
+from potatolemon.optimizers.settings import FLUSH_STEPS, DivergenceError, unreached_error
 from potatolemon.training import evaluation, resuming
-from potatolemon.training.objective import Objective
-from potatolemon.training.rollback import DivergenceError
-from potatolemon.training.runner import Watcher
-from potatolemon.training.scoring import Scoreboard
+from potatolemon.training.preparing import bind, prepare, reset_trackers, stepping
+from potatolemon.training.rollback import Rollback
+from potatolemon.training.scoring import Scoreboard, entries
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
+
+_CHUNK_STEPS = 100  # between looks at the loss and at the user
+_CHUNK_WORK = 10**10  # weights times rows: a fraction of a second, so Ctrl-C is soon heard
 
 
 def _in_order(logs: Logs) -> Logs:
     return dict(sorted(logs.items()))  # as in Keras
 
 
-class Run(Watcher):
+def require_finite(board: Scoreboard, prefix: str = "the") -> None:
+    for name, value in board.means().items():
+        if not math.isfinite(value) and "loss" in name:
+            raise DivergenceError(f"{prefix} {name}")
+
+
+class Fit:
     """One call of `fit`."""
 
     def __init__(
@@ -40,8 +51,13 @@ class Run(Watcher):
     ) -> None:
         self.model, self.reader, self.params = model, reader, params
         self.training, self.validation = training, validation
-        self.batch_size, self.shuffle = params["batch_size"], params["shuffle"]
-        self.hooks = Hooks(callbacks, model, params)
+        self.batch_size, self.rng = (
+            params["batch_size"],
+            model.own_rng if params["shuffle"] else None,
+        )
+        self.hooks = Hooks(
+            callbacks, model, params, more_logs=model.overrides("train_step", "test_step")
+        )
         for callback in self.hooks.callbacks:
             callback.params |= {"user_callbacks": self.hooks.from_users}
             if isinstance(callback, ModelCheckpoint):
@@ -49,12 +65,13 @@ class Run(Watcher):
             callback.require_usable()
         resuming.require_lasting_rate(model, self.hooks.callbacks, params)
         self.every_batch = self.hooks.want_batches("train")
-        self.watched = bool(self.hooks.callbacks) or validation is not None
         self.display = Display(params, self.hooks)
+        prepare(model, reader, training)
+        self.most_rows = _CHUNK_WORK // sum(one.size for one in model.trainable_weights)
+        self.metrics = model.trainer.metrics_for(reader)
 
-    def go(self) -> History:
+    def epochs(self) -> History:
         model, hooks, logs = self.model, self.hooks, {}
-        self.objective = model.trainer.prepare(self.reader, self.training)
         if hooks.callbacks:
             data = self.training, self.validation
             resuming.recall(model.trainer.memory, self.params["initial_epoch"], *data)
@@ -65,9 +82,11 @@ class Run(Watcher):
         hooks.call("on_train_begin", {})
         epoch = self.params["initial_epoch"]
         try:
+            for optimizer in model.all_optimizers().values():
+                optimizer.unreached = Counter()
             while epoch < self.params["epochs"] and not model.stop_training:
                 hooks.call("on_epoch_begin", epoch, {})
-                for logs in self._several_epochs(epoch) or [self._one_epoch(epoch)]:
+                for logs in self._several_epochs(epoch) or [self.one_epoch(epoch)]:
                     try:
                         hooks.call("on_epoch_end", epoch, logs)
                     finally:
@@ -87,66 +106,96 @@ class Run(Watcher):
             raise
         finally:
             self.display.close()
+            for optimizer in model.all_optimizers().values():
+                optimizer.unreached = None
         hooks.call("on_train_end", logs)
         return history
 
+    def one_epoch(self, epoch: int) -> Logs:
+        model, hooks, board, done = self.model, self.hooks, self._board(), 0
+        if hooks.from_users:  # which may have frozen layers, or changed any setting
+            bind(model)
+        # With a callback for each batch, anything may change between steps, so no recording lasts.
+        compiled = None if self.every_batch else model.trainer.compiled
+        most = 1 if self.every_batch else min(_CHUNK_STEPS, self.most_rows // self.batch_size)
+        with Rollback(model, f"epoch {epoch + 1}"):
+            reset_trackers(model)
+            for chunk in self.training.chunks(self.batch_size, most, self.rng, gather=not compiled):
+                sizes = chunk.sizes()
+                if self.every_batch:
+                    hooks.call("on_train_batch_begin", done, {})
+                    bind(model)
+                with stepping(model, training=True):
+                    if compiled:
+                        board.add(*compiled.take_steps(model, chunk))
+                    else:
+                        board.add_steps(
+                            [*map(entries, map(model.train_step, chunk.batches()), sizes)]
+                        )
+                require_finite(board)
+                done += len(sizes)
+                self.display.advance(len(sizes))
+                if self.every_batch:
+                    hooks.call("on_train_batch_end", done - 1, board.logs())
+                if model.stop_training:
+                    break
+            if epoch == self.params["initial_epoch"]:
+                self._require_reached(done)
+            return _in_order(board.logs()) | self._validate()
+
+    def _require_reached(self, steps: int) -> None:
+        for optimizer in self.model.all_optimizers().values():
+            for variable, misses in (optimizer.unreached or {}).items():
+                if misses >= min(steps, optimizer.iterations):
+                    raise unreached_error(variable, self.model.inventory.owners.get(variable))
+
     def _board(self) -> Scoreboard:
-        return Scoreboard(self.objective, self.model.trainer.metrics_for(self.reader))
+        return Scoreboard(self.model.trainer.heads, self.metrics)
+
+    def _validate(self) -> Logs:
+        if self.validation is None:
+            return {}
+        board = self._board()
+        logs = evaluation.evaluate(self.model, board, self.validation, self.hooks, self.batch_size)
+        require_finite(board, "the validation")
+        return {f"val_{name}": score for name, score in _in_order(logs).items()}
 
     def _validate_file(self, path: Path) -> Logs:
         twin = copy.deepcopy(self.model, {id(self.model.history): None})
         twin.load_weights(path)
-        board = Scoreboard(Objective(twin, twin.loss), twin.trainer.metrics_for(self.reader))
         assert self.validation is not None
-        return evaluation.evaluate(twin, board, self.validation, Hooks(None, twin, {}), 1)
-
-    def _one_epoch(self, epoch: int) -> Logs:
-        trainer = self.model.trainer
-        if self.hooks.from_users:  # which may have frozen layers, or changed any setting
-            self.objective = Objective(self.model, trainer.loss)
-            trainer.bind(self.objective)
-        with trainer.runner.guarded(f"epoch {epoch + 1}"):
-            board = self._board()
-            trainer.runner.learn(self.training, self.batch_size, self.shuffle, board, self)
-            logs = _in_order(board.logs())
-            if self.validation is not None:
-                scores = evaluation.evaluate(
-                    self.model, self._board(), self.validation, self.hooks, self.batch_size
-                )
-                if not math.isfinite(scores["loss"]):
-                    raise DivergenceError("the validation loss")
-                logs |= {f"val_{name}": score for name, score in _in_order(scores).items()}
-        return logs
+        return evaluation.evaluate(
+            twin, self._board(), self.validation, Hooks(None, twin, {}), self.batch_size
+        )
 
     def _several_epochs(self, epoch: int) -> list[Logs]:
         """Take short compiled epochs together, to the same bits, if nobody looks in between.
 
         Ten compiled steps of a tiny network take less time than the Python around an epoch.
         """
-        runner, data = self.model.trainer.runner, self.training
-        if self.watched or not isinstance(data, Examples):
+        model, data, compiled = self.model, self.training, self.model.trainer.compiled
+        watched = (
+            self.hooks.callbacks or self.validation is not None or model.overrides("train_step")
+        )
+        # Dropout draws its masks between the shuffles.
+        if watched or not (isinstance(data, Examples) and compiled and compiled.draws_nothing):
             return []
-        count = min(runner.passes_at_once(data, self.batch_size), self.params["epochs"] - epoch)
-        if count < 2:
+        batches, to_flush = (
+            data.batches(self.batch_size),
+            FLUSH_STEPS - model.optimizer.iterations % FLUSH_STEPS,
+        )
+        fitting = min(self.most_rows, BLOCK // data.width) // len(data)
+        count = min(math.ceil(to_flush / batches), fitting, self.params["epochs"] - epoch)
+        if count < 2 or batches > _CHUNK_STEPS:
             return []
-        metrics = self.model.trainer.metrics_for(self.reader)
-        boards = [Scoreboard(self.objective, metrics) for _ in range(count)]
+        boards = [self._board() for _ in range(count)]
         try:
-            with runner.guarded("these epochs"):
-                chunk = data.passes(
-                    count, self.batch_size, self.model.rng if self.shuffle else None
-                )
-                self.display.advance(runner.take_steps(runner.compiled, chunk, boards))
+            with Rollback(model), stepping(model, training=True):
+                chunk = data.passes(count, self.batch_size, self.rng)
+                for board, columns in zip(boards, compiled.take_steps(model, chunk)):
+                    board.add(columns)
+                    require_finite(board)
         except DivergenceError:
             return []  # they are undone, and one by one we shall find the last good one
+        self.display.advance(count * batches)
         return [_in_order(board.logs()) for board in boards]
-
-    def before_chunk(self, done: int) -> None:
-        if self.every_batch:
-            self.hooks.call("on_train_batch_begin", done, {})
-
-    def after_chunk(self, done: int, steps: int, board: Scoreboard) -> bool:
-        self.display.advance(steps)
-        if self.every_batch:
-            self.hooks.call("on_train_batch_end", done - 1, board.logs())
-        return self.model.stop_training

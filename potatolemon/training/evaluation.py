@@ -1,6 +1,7 @@
 """Scoring a model on data that it does not learn from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,51 +9,96 @@ from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.hooks import Hooks
 from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.streams import Dataset
-from potatolemon.layers.stack import Stack
-from potatolemon.support.arrays import Array
+from potatolemon.support import nest, registry
+from potatolemon.support.arrays import in_shape_of
 from potatolemon.training import inference
-from potatolemon.training.objective import Objective
-from potatolemon.training.scoring import Scoreboard
+from potatolemon.training.preparing import reset_trackers, stepping
+from potatolemon.training.scoring import Scoreboard, entries
+
+if TYPE_CHECKING:
+    from potatolemon.models import Model
 
 _MOST_VALUES = 1 << 21  # read at once: enough rows to keep all cores busy, unless they are huge
 
 
-def chunks(data: Dataset) -> Iterator[Chunk]:
+def large_chunks(data: Dataset) -> Iterator[Chunk]:
     fitting = _MOST_VALUES // data.width if isinstance(data, Examples) else 1
     return data.chunks(batch_size=max(1, min(256, fitting)))
 
 
-@np.errstate(all="ignore")
-def losses_and_outputs(
-    objective: Objective, chunk: Chunk, most_rows: int | None
-) -> tuple[Array, Array]:
-    outputs = inference.run(objective.stages, chunk.x.__getitem__, chunk.x.shape, most_rows)
-    return objective.loss.over_batch(chunk.y, outputs, chunk.weight, len(outputs))[0], outputs
+def on_all_cores(
+    model: "Model", step: Callable[[Any, int], Any], chunk: Chunk, most_rows: int | None
+) -> list[Any]:
+    """Return `step(batch, rows)` for each piece of a chunk."""
+
+    def piece(rows: slice) -> Any:
+        data = nest.mapped(lambda part: None if part is None else part[rows], chunk.data)
+        return step(data if data[1:] else data[0], len(range(chunk.size)[rows]))
+
+    rows = min(inference.piece_rows(model, chunk.data[0]), most_rows or chunk.size)
+    return inference.in_pieces(model, piece, chunk.size, rows)
+
+
+def row_losses(model: "Model", data: Dataset, most_rows: int | None) -> Any:
+    def step(batch: Any, rows: int) -> Any:
+        total = np.zeros(rows, model.dtype)
+        for head, y, a, weight in model.trainer.paired(batch[1], model(batch[0]), *batch[2:]):
+            if head.loss:
+                each = head.loss.call(y if head.loss.takes_ids else in_shape_of(a, y), a)
+                if not np.ndim(each):
+                    raise ValueError("The loss gives one number for a batch, and none for a row.")
+                each = head.loss.weighted(each, a, weight)[0].value.reshape(rows, -1)
+                real = (
+                    1
+                    if a.mask is None
+                    else np.maximum(a.mask.reshape(rows, -1).mean(axis=1), 1e-30)
+                )
+                total += head.weight * each.mean(axis=1) / real
+        return total
+
+    return np.concatenate(
+        [one for c in large_chunks(data) for one in on_all_cores(model, step, c, most_rows)]
+    )
+
+
+def _sees_batches(model: "Model") -> bool:
+    """Say if a user's code might give other scores for larger batches, or must run in order."""
+    own = (x for x in model.inventory.layers if not (x.by_hand or registry.is_built_in(x)))
+    return any(True for _ in own) or any(h.loss and not h.loss.by_hand for h in model.trainer.heads)
 
 
 def evaluate(
-    network: Stack,
+    model: "Model",
     board: Scoreboard,
     data: Dataset,
     hooks: Hooks,
     batch_size: int,
     most_rows: int | None = None,
 ) -> Logs:
-    """Return the scores of the whole set. `batch_size` is for callbacks that follow each batch."""
-    penalty = sum(
-        regularizer(getattr(layer, name))
-        for layer, name in network.trainable_slots()
-        if (regularizer := layer.specs[name].regularizer)
-    )
-    by_batch = hooks.want_batches("test")
+    """Return the scores of the whole set."""
+    if model.wired and not model.wiring.layers and not model.overrides("test_step"):
+        raise TypeError(f"{model} has neither a call nor a test_step, so it cannot be evaluated.")
+
+    def step(batch: Any, rows: int) -> Any:
+        return entries(model.test_step(batch), rows)
+
+    watched = hooks.want_batches("test")
+    by_batch = watched or _sees_batches(model)
     hooks.call("on_test_begin", {})
-    for batch, chunk in enumerate(data.chunks(batch_size, 1) if by_batch else chunks(data)):
-        hooks.call("on_test_batch_begin", batch, {})
-        losses, outputs = losses_and_outputs(board.objective, chunk, most_rows)
-        with np.errstate(all="ignore"):
-            board.add(chunk.y, losses + penalty, outputs)
+    reset_trackers(model)
+    for number, chunk in enumerate(
+        data.chunks(batch_size, 1 if watched else 100) if by_batch else large_chunks(data)
+    ):
+        hooks.call("on_test_batch_begin", number, {})
         if by_batch:
-            hooks.call("on_test_batch_end", batch, board.logs())
+            with stepping(model, training=False):
+                steps = [*map(step, chunk.batches(), chunk.sizes())]
+        else:
+            steps = on_all_cores(model, step, chunk, most_rows)
+        with np.errstate(all="ignore"):
+            board.add_steps(steps)
+        if watched:
+            hooks.call("on_test_batch_end", number, board.logs())
     logs = dict(board.logs())
     hooks.call("on_test_end", dict(logs))
     return logs

@@ -9,6 +9,7 @@ from potatolemon.callbacks import Callback, LearningRateScheduler, ReduceLROnPla
 from potatolemon.data.examples import Examples
 from potatolemon.data.streams import Dataset
 from potatolemon.optimizers.schedules import LearningRateSchedule
+from potatolemon.support import nest
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
@@ -46,10 +47,7 @@ def recall(memory: dict[str, Any], initial_epoch: int, *data: Dataset | None) ->
 
 def _mark(data: Examples) -> list[int]:
     """Tell one set from another by its size and a few of its rows."""
-    rows = data.row_numbers()[:: 1 + len(data) // 8]
-    values = (
-        np.ravel(part.take(rows[i : i + 1]))[:4096]
-        for i in range(len(rows))
-        for part in (data.x, data.y)
-    )
+    rows = range(0, len(data), 1 + len(data) // 8)
+    parts = (nest.leaves(data.take(slice(i, i + 1))[:2]) for i in rows)
+    values = (np.ravel(part)[:4096] for row in parts for part in row if part is not None)
     return [len(data), zlib.crc32(b"".join(part.tobytes() for part in values))]

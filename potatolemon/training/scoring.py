@@ -1,49 +1,141 @@
-"""Keeping score. This is done once a chunk, outside the step, where it costs almost nothing."""
+"""Keeping score. This is done once for many steps, where it costs almost nothing."""
 
 import functools
-from typing import Any
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from potatolemon import activations
+from potatolemon.autodiff.following import value_of
+from potatolemon.autodiff.tape import Tracked
 from potatolemon.callbacks.base import Logs
+from potatolemon.losses.base import Average
 from potatolemon.metrics import Metric
 from potatolemon.metrics.deferred import Deferred, DeferringDict
-from potatolemon.support.arrays import Array
-from potatolemon.training.objective import Objective
+from potatolemon.support.arrays import Array, in_shape_of
+from potatolemon.training.heads import Head
+
+Entries = dict[tuple[Any, ...], Any]  # what a step's logs come to: a number or array for each key
+
+
+class Scored(NamedTuple):
+    """A batch that awaits a metric."""
+
+    head: Head
+    y: Any
+    a: Tracked
+
+
+def weighted_total(means: list[tuple[Head, Average]], others: list[Any]) -> Any:
+    """Add up a batch's losses, in a way that keeps each for the logs."""
+    if len(means) == 1 and not others and means[0][0].weight == 1 and not means[0][0].prefix:
+        return means[0][1]
+    terms: list[Any] = [(head.prefix, head.weight, mean) for head, mean in means]
+    terms += [(None, 1.0, one if isinstance(one, Tracked) else Tracked(one)) for one in others]
+    if not terms:
+        raise ValueError("There is no loss. Give compile one, or call add_loss in a layer.")
+    total = Average(sum(weight * one.value for _, weight, one in terms))
+    total.terms = terms
+    return total.record(
+        [one for *_, one in terms], lambda d: [d * weight for _, weight, _ in terms]
+    )
+
+
+def entries(logs: Any, rows: int) -> Entries:
+    """Boil down what a step returned. Each key says how its values are to be joined."""
+    if not isinstance(logs, dict):
+        raise TypeError(f'A step must return a dict, such as {{"loss": loss}}; it gave {logs!r}.')
+    found: Entries = {}
+    for name, value in logs.items():
+        if type(value) is Average:
+            for i, (prefix, weight, mean) in enumerate(value.terms or [("", 1.0, value)]):
+                found["mean", name, i, prefix, weight] = mean.value
+                found["count", name, i] = getattr(mean, "count", rows)
+        elif type(value) is Scored:
+            head, y, a = value
+            late = type(a.activation) in (activations.Softmax, activations.Sigmoid)
+            found["y", head.index] = value_of(y)
+            found["a", head.index, type(a.activation) if late else None] = (
+                a.logits if late else a
+            ).value
+            if a.mask is not None:
+                found["mask", head.index] = a.mask
+        elif isinstance(value, Tracked | np.ndarray | np.generic):
+            found["mean", name, 0, "", 1.0], found["count", name, 0] = (
+                np.mean(value_of(value)),
+                rows,
+            )
+        else:  # such as the result of a metric, which already covers the batches so far
+            found["latest", name] = value
+    return found
 
 
 class Scoreboard:
-    """The loss and the metrics of all the rows that were added."""
+    """The loss and the metrics of all the batches that were added."""
 
-    def __init__(self, objective: Objective, metrics: dict[str, Metric]) -> None:
-        self.objective, self.metrics = objective, metrics
-        self.loss, self.rows = 0.0, 0
-        self.totals: dict[str, Any] = {}
+    def __init__(self, heads: list[Head], metrics: dict[str, Metric]) -> None:
+        self.heads, self.metrics = heads, metrics
+        self.sums: dict[Any, list[float]] = {}  # for each mean: its total and its count
+        self.totals: dict[str, Any] = {}  # for each metric
+        self.latest: Logs = {}
 
-    def add(self, y: Array, losses: Array, outputs: Array) -> None:
-        self.loss += float(np.add.reduce(losses, dtype=np.float64))
-        self.rows += len(losses)
-        withheld, to_probabilities = self.objective.withheld, self.objective.to_probabilities
-        if withheld is not activations.linear:
-            to_probabilities = withheld
-        for name, metric in self.metrics.items():
+    def add_steps(self, steps: list[Entries]) -> None:
+        columns = defaultdict(list)
+        for step in steps:
+            for key, value in step.items():
+                columns[key].append(value)
+        self.add(
+            {k: np.concatenate(v) if k[0] in ("y", "a", "mask") else v for k, v in columns.items()}
+        )
+
+    def add(self, columns: Entries) -> None:
+        """Take the entries of some steps, each joined end to end."""
+        for key, values in columns.items():
+            if key[0] == "mean":
+                counts, sums = (
+                    np.asarray(columns["count", *key[1:3]], float),
+                    self.sums.setdefault(key, [0.0, 0.0]),
+                )
+                sums[0] += float(counts.dot(values))
+                sums[1] += float(counts.sum())
+            elif key[0] == "latest":
+                self.latest[key[1]] = float(values[-1])
+            elif key[0] == "a":
+                y, real = columns["y", key[1]], columns.get(("mask", key[1]))
+                y, values = (y, values) if real is None else (y[real], values[real])
+                self._tally(self.heads[key[1]], y, values, key[2]() if key[2] else None)
+
+    def _tally(self, head: Head, y: Array, z: Array, late: Any) -> None:
+        """`late` is the last activation, if it has not been applied to `z`."""
+        for name in head.metrics if len(y) else ():
+            metric = self.metrics[name]
+            targets = y if metric.takes_ids else in_shape_of(z, y)
             if metric.takes_probabilities:
-                tally = metric.tally_logits(y, outputs, to_probabilities)
-            else:
-                tally = metric.tally(y, withheld.forward(outputs))
+                tally = metric.tally_logits(targets, z, late or head.to_probabilities)
+            else:  # a softmax keeps the order of its inputs, which is all that counts for an id
+                skips = late is None or (metric.takes_ids and isinstance(late, activations.Softmax))
+                tally = metric.tally(targets, z if skips else late.forward(z))
             self.totals[name] = metric.add(self.totals.get(name), tally)
+
+    def means(self) -> Logs:
+        logs: Logs = {}
+        for (_, name, _, prefix, weight), (total, count) in self.sums.items():
+            logs[name] = logs.get(name, 0.0) + weight * total / count
+            if prefix:
+                logs[f"{prefix}{name}"] = total / count
+        return logs | self.latest
 
     def logs(self) -> Logs:
         """Return the scores so far. One that goes through every row waits until it is read."""
-        logs: Logs = {"loss": self.loss / self.rows}
-        for name, metric in self.metrics.items():
-            total = self.totals[name]
-            if metric.gathers:
+        logs, deferring = self.means(), False
+        for name, total in self.totals.items():
+            if (metric := self.metrics[name]).gathers:
                 logs[name] = Deferred(functools.partial(_score_first, metric, total, len(total)))
+                deferring = True
             else:
                 logs[name] = float(metric.score(total))
-        return DeferringDict(logs) if any(m.gathers for m in self.metrics.values()) else logs
+        return DeferringDict(logs) if deferring else logs
 
 
 def _score_first(metric: Metric, tallies: list[Any], count: int) -> float:

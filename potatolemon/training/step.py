@@ -1,48 +1,54 @@
 """One step of training: forward, loss, backward, update.
 
-It uses plain NumPy operations and never branches on an array's values, so `jit` can record it.
+It never branches on an array's values, so `jit` can record it.
 """
 
-from numpy.random import Generator
+from typing import Any
 
-from potatolemon.layers import chain
-from potatolemon.layers.base import Context
-from potatolemon.support.arrays import Array
-from potatolemon.training.objective import Objective
-from potatolemon.training.packing import Packed
-from potatolemon.training.update import Update
+from potatolemon.autodiff.tape import GradientTape
+from potatolemon.training.compiling import Compilable
+from potatolemon.training.scoring import Scored, weighted_total
 
 
-class Step:
-    def __init__(self, objective: Objective, packed: Packed, update: Update) -> None:
-        self.stages, self.loss = objective.stages, objective.loss
-        self.packed, self.update = packed, update
+class Steps(Compilable):
+    """Override these for training of your own. `fit` averages the tracked values that they return."""
 
-    def __call__(
-        self, x: Array, y: Array, weight: Array | None, rate: float, t: int, rng: Generator
-    ) -> tuple[Array, Array]:
-        """Learn from one batch. Return each row's loss and output, from before the update."""
-        losses, output = self.differentiate(x, y, weight, rng)
-        for regularizer, w, dw in self.packed.regularized:
-            penalty, d_penalty = regularizer.forward(w)
-            losses = losses + penalty
-            dw += d_penalty
-        self.update(rate, t)
-        return losses, output
+    unlisted = True
 
-    def differentiate(
-        self, x: Array, y: Array, weight: Array | None, rng: Generator
-    ) -> tuple[Array, Array]:
-        """Fill in the gradient of the batch's loss for every weight."""
-        gradients, context = self.packed.gradients, Context(True, rng)
-        tape: chain.Tape = []
-        output = chain.forward(self.stages, x, context, tape)
-        losses, d_output = self.loss.over_batch(y, output, weight, len(x))
-        chain.backward(tape, d_output, gradients.by_stage)
-        for total, other_use in gradients.shared:
-            total += other_use
-        return losses, output
+    def train_step(self, data: Any) -> dict[str, Any]:
+        """Learn from one batch: `(x, y)`, `(x, y, sample_weight)`, or `x` alone if there is no `y`."""
+        x, y, sample_weight = _unpack(data)
+        with GradientTape() as tape:
+            y_pred = self(x, training=True)
+            loss = self.compute_loss(x, y, y_pred, sample_weight)
+        weights = self.trainable_weights
+        self.optimizer.apply(tape.gradient(loss, weights), weights)
+        return {"loss": loss, **self.compute_metrics(x, y, y_pred)}
 
-    def arrays(self) -> list[Array]:
-        """List every array that a step changes in place, and every view of one that it holds."""
-        return self.packed.arrays() + self.update.arrays()
+    def test_step(self, data: Any) -> dict[str, Any]:
+        """Score one batch."""
+        x, y, sample_weight = _unpack(data)
+        y_pred = self(x, training=False)
+        loss = self.compute_loss(x, y, y_pred, sample_weight)
+        return {"loss": loss, **self.compute_metrics(x, y, y_pred)}
+
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None
+    ) -> Any:
+        """Add up the outputs' losses, the penalties on weights, and what layers gave `add_loss`."""
+        heads = self.trainer.paired(y, y_pred, sample_weight)
+        means = [
+            (head, head.loss.average(y, a, weight)) for head, y, a, weight in heads if head.loss
+        ]
+        return weighted_total(means, self.losses)
+
+    def compute_metrics(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
+    ) -> dict[str, Any]:
+        """Return the batch for each compiled metric. `fit` scores many at once, which is quicker."""
+        heads = self.trainer.paired(y, y_pred) if self.trainer.metrics else []
+        return {name: Scored(head, y, a) for head, y, a, _ in heads for name in head.metrics}
+
+
+def _unpack(data: Any) -> tuple[Any, ...]:
+    return (*data, None)[:3] if type(data) is tuple else (data, None, None)

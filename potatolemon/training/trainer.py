@@ -1,103 +1,119 @@
-"""What `compile` sets up: a loss, metrics and an optimizer, bound to one model's weights."""
+"""What `compile` sets up: an optimizer, and for each output a loss and metrics."""
 
-import warnings
-from dataclasses import replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from potatolemon.data.reader import Reader
-from potatolemon.data.streams import Dataset
-from potatolemon.layers.stack import Stack
-from potatolemon.layers.weights import Slot
-from potatolemon.losses import Loss
-from potatolemon.metrics import Metric
+import numpy as np
+
+from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.tape import Tracked
+from potatolemon.data.ports import Ports
+from potatolemon.data.reader import Outlet, Reader
+from potatolemon.layers.graph import Graph
+from potatolemon.layers.symbols import Symbol
+from potatolemon.metrics import Mean, Metric
 from potatolemon.optimizers import Optimizer
-from potatolemon.support import registry
-from potatolemon.training import inference, verify
-from potatolemon.training.objective import Objective
-from potatolemon.training.packing import Packed
-from potatolemon.training.runner import Runner
-from potatolemon.training.split import SplitStep
-from potatolemon.training.step import Step
-from potatolemon.training.update import Update
+from potatolemon.support import nest
+from potatolemon.support.arrays import Shape
+from potatolemon.training.heads import Head, make_heads
 
 
+def outlets_of(
+    model: Graph, ports: Ports, shapes: list[Shape], dtypes: list[Any]
+) -> tuple[Ports, list[Symbol]]:
+    """Return the ports and the symbols of a model's outputs. A model that is not built stays so."""
+    given = [Symbol((None, *s), np.float32 if d.kind == "f" else d) for s, d in zip(shapes, dtypes)]
+    outputs = model.trial().outline(ports.join(given))
+    names = model.wiring.output_ports if model.wired else Ports.like(outputs, stem="output")
+    return names, nest.leaves(outputs)
+
+
+@dataclass(eq=False)
 class Trainer:
-    def __init__(
-        self, network: Stack, optimizer: Optimizer, loss: Loss, metrics: list[Metric], jit: bool
-    ) -> None:
-        self.network, self.optimizer, self.loss, self.jit = network, optimizer, loss, jit
-        self.metrics = {metric.label: metric for metric in metrics}
-        if len(self.metrics) < len(metrics) or "loss" in self.metrics:
-            names = ["loss", *(metric.label for metric in metrics)]
-            raise ValueError(f"Each metric needs a name of its own; give one name=. Found {names}.")
-        self.trained: list[Slot] = []  # the weights that the optimizer's state belongs to
-        self.memory: dict[str, Any] = {}  # what callbacks knew, for a run that resumes
-        self.runner: Any = None  # made by `bind`
+    optimizer: Optimizer
+    loss: Any  # each of these three is one for all, or a list or dict by output
+    loss_weights: Any
+    given_metrics: Any
+    jit: bool
+    outputs: Ports = field(default_factory=Ports)
+    heads: list[Head] = field(default_factory=list)  # once the outputs are known
+    metrics: dict[str, Metric] = field(default_factory=dict)  # of all heads, by name in the logs
+    loss_tracker: Mean = field(default_factory=lambda: Mean("loss"))  # for a user's train_step
+    memory: dict[str, Any] = field(default_factory=dict)  # what callbacks knew, for resuming
+    trained: list[Any] = field(default_factory=list)  # the trainable weights of the last `fit`
+    checked: Any = None  # the model's layers when the user's own parts were last checked
+    compiled: Any = None  # the compiled steps
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"runner": None}  # a copy's views would no longer share their memory
+        return vars(self) | {"compiled": None, "checked": None}
 
-    def reader(self) -> Reader:
-        network = self.network
-        for layer in network.leaves():
+    def meet(self, outputs: Ports, symbols: list[Symbol]) -> None:
+        """Give each of these outputs its loss and its metrics."""
+        if outputs != self.outputs or not self.heads:
+            self.heads = make_heads(outputs, self.loss, self.loss_weights, self.given_metrics)
+            self.outputs = outputs
+            self.metrics = {name: one for head in self.heads for name, one in head.metrics.items()}
+        for head, symbol in zip(self.heads, symbols):
+            head.ending = symbol.ending
+            head.require_match()
+
+    @property
+    def names(self) -> list[str]:
+        """The keys of the logs, in the order of `evaluate`."""
+        parts = [f"{head.prefix}loss" for head in self.heads if head.prefix and head.loss]
+        return ["loss", *parts, *self.metrics]
+
+    def paired(self, y: Any, y_pred: Any, weight: Any = None) -> list[tuple[Head, Any, Any, Any]]:
+        """List each output's head, targets, outputs and sample weights."""
+        if type(y) is np.ndarray and isinstance(y_pred, Tracked) and len(self.heads) == 1:
+            return [(self.heads[0], y, y_pred, weight)]
+        if this_thread.context is None:
+            raise ValueError(
+                "This belongs in train_step or test_step. In a loop, call a loss itself."
+            )
+        if y is None and self.loss is None:
+            return []
+        outputs, idle = self.outputs, self.outputs.names
+        weights = (
+            outputs.split(weight, "sample_weight", idle)
+            if isinstance(weight, list | dict)
+            else [weight] * len(idle)
+        )
+        ys = [
+            one if getattr(one, "watched", False) else value_of(one)
+            for one in outputs.split(y, "y", idle)
+        ]
+        predictions = [
+            a if isinstance(a, Tracked) else Tracked(a) for a in outputs.split(y_pred, "y_pred")
+        ]
+        return list(zip(self.heads, ys, predictions, weights))
+
+    def reader(self, model: Graph, needs_y: bool) -> Reader:
+        for layer in model.inventory.layers:
             layer.require_ready()
-        schema = replace(network.schema, columns=network.columns)
-        return Reader(schema, network.connect, self.loss.targets, network.dtype)
+
+        def outlets(
+            ports: Ports, shapes: list[Shape], dtypes: list[Any]
+        ) -> tuple[Ports, list[Outlet]]:
+            if model.wired and not model.wiring.layers and not needs_y:
+                return Ports(), []  # it has nothing but steps of its own, as a GAN does
+            outputs, symbols = outlets_of(model, ports, shapes, dtypes)
+            self.meet(outputs, symbols)
+            return outputs, [
+                Outlet(s.shape[1:], head.wanted) for s, head in zip(symbols, self.heads)
+            ]
+
+        return Reader(model.schema_for_reading(), outlets, model.dtype, needs_y)
 
     def metrics_for(self, reader: Reader) -> dict[str, Metric]:
-        """Fit the metrics to the task that the data has shown."""
-        outputs = reader.output[-1]
-        if self.loss.targets == "categorical" and outputs == 1:
-            raise ValueError(
-                "The model has one output, and a softmax over one unit is always 1. For two "
-                "classes, use 'sigmoid' with 'binary_crossentropy', or two units."
-            )
-        task = reader.schema.task
-        return {name: metric.for_task(task, outputs) for name, metric in self.metrics.items()}
-
-    def prepare(self, reader: Reader, training: Dataset) -> Objective:
-        """Make the last checks. Only then build the model and let it learn the data's schema."""
-        network, objective = self.network, Objective(self.network, self.loss)
-        self.metrics_for(reader)
-        if self.optimizer.state and not self.trained:
-            raise ValueError(
-                "This optimizer has trained another model, and holds that model's momentum. "
-                "Compile with a new one."
-            )
-        if not self._runs(objective):
-            verify.check_own_parts(network, self.loss, reader.example)
-            verify.check_optimizer(self.optimizer)
-        training.require(objective.require_reachable)
-        if not network.built:
-            network.build_for(reader.example)
-        self.bind(objective)
-        network.schema = reader.schema
-        return objective
-
-    def bind(self, objective: Objective) -> None:
-        """Make sure that the runner works on the model as it is now."""
-        slots_fit = self.optimizer.state.keys() == {"iterations", *self.optimizer.slots()}
-        if slots_fit and self._runs(objective) and self.runner.step.packed.holds(self.network):
-            if self.runner.compiled:
-                self.runner.compiled.refresh()
-            return
-        packed = Packed(self.network)
-        if packed.slots != self.trained or not slots_fit:  # start afresh, as after `compile`
-            self.optimizer.start(packed.flat.size, self.network.dtype)
-        self.trained = packed.slots
-        if self.jit and (plain := next((x for x in packed.layers if not x.compiles), None)):
-            self.jit = False
-            warnings.warn(
-                f"jit_compile has nothing to gain on a model with {plain}, so it trains on the "
-                "default path.",
-                stacklevel=6,
-            )
-        # A user's own layer or loss might compare rows, so it must see whole batches.
-        formulas = [self.loss.forward, *(layer.forward for layer in packed.layers)]
-        split = inference.has_windows(objective.stages) and all(map(registry.is_built_in, formulas))
-        update = Update(self.optimizer, packed, in_blocks=not self.jit)
-        step = (SplitStep if split else Step)(objective, packed, update)
-        self.runner = Runner(self.network, step, self.jit)
-
-    def _runs(self, objective: Objective) -> bool:
-        return self.runner is not None and self.runner.step.stages == objective.stages
+        """Fit the metrics to the tasks that the data has shown."""
+        fitted = {}
+        for head, outlet in zip(self.heads, reader.outlets):
+            outputs, task = (outlet.shape or (1,))[-1], reader.schema.task_of(head.index)
+            if outlet.wanted == "categorical" and outputs == 1:
+                raise ValueError(
+                    "The model has one output, and a softmax over one unit is always 1. For two "
+                    "classes, use 'sigmoid' with 'binary_crossentropy', or two units."
+                )
+            fitted |= {name: one.for_task(task, outputs) for name, one in head.metrics.items()}
+        return fitted

@@ -1,21 +1,27 @@
 """Checking hand-written derivatives. A wrong one would still train, only badly and in silence."""
 
+import contextlib
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from potatolemon import activations
 from potatolemon.activations import Activation
-from potatolemon.layers import Context, Embedding, Gradients, Layer, chain
-from potatolemon.layers.stack import Stack
+from potatolemon.activations.functions import FunctionActivation
+from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.tape import GradientTape, Tracked
+from potatolemon.data.reader import Outlet
+from potatolemon.layers import Context, Embedding, Layer
+from potatolemon.layers.symbols import Symbol
 from potatolemon.losses import Loss
 from potatolemon.optimizers import Optimizer
 from potatolemon.regularizers import Regularizer
 from potatolemon.support import registry
 from potatolemon.support.arrays import Array, Shape
 from potatolemon.support.gradcheck import GradientError, check_gradient, check_slopes
-from potatolemon.training.objective import last_activation
+from potatolemon.training.heads import Head
 
 _WAY_OUT = "If that is deliberate, set check_gradient = False in the class."
 
@@ -40,6 +46,12 @@ def check_activation(activation: Activation) -> None:
     if getattr(a, "shape", None) != z.shape:
         raise GradientError(f"{what} must return an array in the shape of its input.")
     _unchanged(what, z, before)
+    with GradientTape() as tape, contextlib.suppress(Exception):
+        activation.forward(Tracked(z))  # type: ignore[arg-type]
+    if tape.steps:
+        raise GradientError(
+            f"{what} uses a variable, which would never learn. Write it as a Layer."
+        )
     if type(activation).backward is not Activation.backward:
         da = np.random.default_rng(0).normal(size=z.shape)
         claimed = activation.backward(z, a, da)
@@ -97,37 +109,49 @@ def check_regularizer(regularizer: Regularizer, shape: Shape) -> None:
 @np.errstate(all="ignore")
 def check_layer(layer: Layer, shape: Shape) -> None:
     """Check a copy of the layer, in float64 and in training mode, with its weights stirred."""
-    layer, rng = copy.deepcopy(layer), np.random.default_rng(0)
-    output_shape = layer.connect(shape)
-    for _, name in layer.slots(everything=True):
-        setattr(layer, name, getattr(layer, name).astype(np.float64))
-    layer.initialize(rng, np.float64)
-    trainable = [name for name, spec in layer.specs.items() if spec.trainable]
-    for name in trainable:
-        getattr(layer, name)[...] += rng.uniform(0.05, 0.2, layer.specs[name].shape)
+    layer, rng = copy.deepcopy(layer, {id(layer.uses): ()}), np.random.default_rng(0)
+    layer.trainable = True
+    if layer.by_hand:
+        layer.activation = activations.linear  # which is checked on its own
+    output_shape = layer.outline(Symbol((None, *shape))).shape[1:]
+    for one in layer.inventory.variables:
+        one.value = (one.value if one.drawn else one.initializer(one.shape, "d", rng)).astype(
+            np.float64
+        )
+        one.value += rng.uniform(0.05, 0.2, one.shape) * one.trainable
 
-    def forward() -> Any:
+    def forward(x: Any) -> Any:
         same_chance = np.random.default_rng(1)
-        return layer.forward(x, Context(True, same_chance))
+        with thread_state(context=Context(True, same_chance, np.dtype(np.float64))):
+            return layer(x)
 
-    takes_ids = isinstance(layer, Embedding)
     x = rng.normal(size=(3, *shape))
     if isinstance(layer, Embedding):
         x = rng.integers(layer.input_dim, size=x.shape).astype(float)
-    elif not np.isfinite(forward()[0]).all():
+    elif not np.isfinite(forward(x.copy()).value).all():
         x = np.abs(x)  # logarithms and roots
-    before = x.copy()
-    z, backward = forward()
-    if z.shape[1:] != output_shape:
-        raise GradientError(f"{layer} outputs shape {z.shape[1:]}, but build says {output_shape}.")
-    dz = rng.normal(size=z.shape)
-    gradients = Gradients({name: np.full(spec.shape, np.nan) for name, spec in layer.specs.items()})
-    claimed = {"its input": np.array(backward(dz.copy(), gradients), float), **gradients}
-    _unchanged(str(layer), x, before)
-    for name in trainable if takes_ids else [*trainable, "its input"]:
-        array = x if name == "its input" else getattr(layer, name)
-        what = f"The gradient of {layer} for {name}"
-        check_gradient(what, lambda: np.vdot(forward()[0], dz), array, claimed[name], _WAY_OUT)
+    with GradientTape() as tape:
+        watched = tape.watch(x)
+        z = forward(watched)
+        if z.shape[1:] != output_shape:
+            raise GradientError(
+                f"{layer} outputs shape {z.shape[1:]}, but build says {output_shape}."
+            )
+        total = np.sum(z * (dz := rng.normal(size=z.shape)))
+    sources = {one.name or f"weight {i}": one for i, one in enumerate(layer.trainable_weights)}
+    sources |= {} if layer.takes_ids else {"its input": watched}
+    claimed = tape.gradient(total, sources)
+    _unchanged(str(layer), watched.value, x)
+    for name, source in sources.items():
+        what, gradient = f"The gradient of {layer} for {name}", claimed[name]
+        gradient = np.zeros(source.shape) if gradient is None else gradient
+        check_gradient(
+            what,
+            lambda: np.vdot(forward(watched.value).value, dz),
+            source.value,
+            gradient,
+            _WAY_OUT,
+        )
 
 
 @np.errstate(all="ignore")
@@ -153,20 +177,21 @@ def _needs_check(part: Any) -> bool:
     """Say if a part has formulas from outside the library, and has not opted out."""
     methods = [getattr(part, name, None) for name in ("forward", "derivative", "backward")]
     own = not all(registry.is_built_in(method) for method in methods if method)
-    return bool((own or isinstance(part, activations.FunctionActivation)) and part.check_gradient)
+    return bool((own or isinstance(part, FunctionActivation)) and part.check_gradient)
 
 
-def check_own_parts(network: Stack, loss: Loss, shape: Shape) -> None:
-    """Check whatever the user wrote. The library's own parts are checked by its tests."""
-    for layer in network.leaves():
-        if _needs_check(layer):
-            check_layer(layer, shape)
-        if _needs_check(layer.activation):
-            check_activation(layer.activation)
-        shape = layer.connect(shape)
-        for spec in layer.specs.values():
-            if spec.regularizer and _needs_check(spec.regularizer):
-                check_regularizer(spec.regularizer, spec.shape)
-    if _needs_check(loss):
-        stages = chain.plan(network.leaves())
-        check_loss(loss, shape, unbounded=stages[last_activation(stages)][1].bounds()[1] > 10)
+def check_own_parts(model: Layer, heads: list[Head], outlets: Sequence[Outlet]) -> None:
+    """Check each gradient that the user wrote. The library's own are checked by its tests."""
+    for layer in model.inventory.layers:
+        if layer.by_hand and layer.built and _needs_check(layer):
+            check_layer(layer, next(s for s in layer.shapes if None not in s))
+        for part in vars(layer).values():
+            if isinstance(part, Activation) and _needs_check(part):
+                check_activation(part)
+    for one in model.inventory.variables:
+        if isinstance(one.regularizer, Regularizer) and _needs_check(one.regularizer):
+            check_regularizer(one.regularizer, one.shape)
+    for head, outlet in zip(heads, outlets):
+        if head.loss and _needs_check(head.loss):
+            unbounded = not head.ending or head.ending.activation.bounds()[1] > 10
+            check_loss(head.loss, outlet.shape, unbounded)

@@ -1,17 +1,12 @@
-"""From any elementwise NumPy code to ONNX operators, by recording what the code does.
-
-So no activation's formula is written a second time, and a user's own is exported like the rest.
-"""
+"""NumPy's elementwise functions as ONNX operators."""
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from potatolemon.export.graph import Graph
-from potatolemon.jit import RecordingError, formula
-from potatolemon.support.arrays import Shape
+from potatolemon.jit import RecordingError
 
 _SAME_NAME = "ceil cos cosh equal exp floor greater less log reciprocal sign sin sinh sqrt tan tanh"
 _OPERATORS = {name: name.capitalize() for name in _SAME_NAME.split()} | {
@@ -69,6 +64,8 @@ _SPELT_OUT: dict[str, Callable[..., str]] = {
     "cbrt": lambda op, a: op("Mul", op("Sign", a), op("Pow", op("Abs", a), 1 / 3)),
     "exp2": lambda op, a: op("Pow", 2, a),
     "expm1": _expm1,
+    "floor_divide": lambda op, a, b: op("Floor", op("Div", a, b)),
+    "remainder": lambda op, a, b: op("Sub", a, op("Mul", b, op("Floor", op("Div", a, b)))),
     "heaviside": lambda op, a, b: op("Where", op("Equal", a, 0), b, op("Max", op("Sign", a), 0)),
     "hypot": lambda op, a, b: op("Sqrt", op("Add", op("Mul", a, a), op("Mul", b, b))),
     "log10": lambda op, a: op("Div", op("Log", a), math.log(10)),
@@ -81,35 +78,8 @@ _SPELT_OUT: dict[str, Callable[..., str]] = {
 }
 
 
-def elementwise(graph: Graph, function: Callable[[Any], Any], x: str, shape: Shape) -> str:
-    """Add `function(x)` to the graph, for examples of this `shape`."""
-    dtype = graph.dtypes[x]
-    terms, again = (formula(function, (n, *(size or n for size in shape)), dtype) for n in (2, 3))
-    if len(terms) != len(again) or not all(
-        a[:3] == b[:3] and np.array_equal(a.value, b.value, equal_nan=a.value is not None)  # type: ignore[arg-type]
-        for a, b in zip(terms, again)
-    ):
-        raise RecordingError("It depends on the batch size, or on another size that is left free.")
-
-    values, varying = [x], {0}
-    for position, term in enumerate(terms[1:], 1):
-        if term.name == "constant":
-            values.append(graph.constant(term.value, term.dtype))
-        else:
-            result = _apply(graph, term.name, [values[i] for i in term.operands])
-            values.append(graph.cast(result, term.dtype))
-        if varying.intersection(term.operands):
-            varying.add(position)
-    result = graph.cast(values[-1], dtype)
-    if len(terms) - 1 in varying:
-        return result
-    return graph.node("Expand", [result, graph.node("Shape", [x], np.int64)], dtype)
-
-
-def _apply(graph: Graph, name: str, operands: list[str]) -> str:
+def apply(graph: Graph, name: str, operands: list[str]) -> str:
     kinds = {graph.dtypes[x].kind for x in operands}
-    if name == "copy":
-        return operands[0]
     if name in _LOGIC and (name.startswith("logical") or kinds == {"b"}):
         return graph.add(_LOGIC[name], *(graph.cast(x, bool) for x in operands))
     # Runtimes do little arithmetic on booleans and integers, so those travel as floats.

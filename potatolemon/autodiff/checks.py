@@ -1,0 +1,93 @@
+"""What a tape makes sure of, before and after it walks back. Each error would be a wrong gradient."""
+
+import types
+from typing import Any, NoReturn
+
+import numpy as np
+
+from potatolemon.autodiff.following import Follower, Slices, TrackingError, this_thread
+from potatolemon.support import nest
+from potatolemon.support.arrays import as_float
+from potatolemon.support.lookalike import Lookalike
+
+clock = types.SimpleNamespace(time=0)  # goes forward whenever a weight is changed
+
+
+def watched(x: Any) -> Any:
+    if hasattr(x, "trainable"):  # a variable, which is watched unless it is frozen
+        return x if x.trainable else _refuse_source(x)
+    if isinstance(x, list | tuple | dict) and all(hasattr(one, "shape") for one in nest.leaves(x)):
+        return nest.mapped(watched, x)
+    if not isinstance(x, Follower):
+        x = Follower.wrap(as_float(x).copy())
+    x.value, x.watched = as_float(x.value), True
+    return x
+
+
+def ones_like(value: Any) -> Any:
+    return value.dtype.type(1) if isinstance(value, np.generic) else np.ones_like(value)
+
+
+def _refuse_source(source: Any) -> NoReturn:
+    if hasattr(source, "trainable"):
+        raise TrackingError(f"{source.label} is not trainable, so the tape did not watch it.")
+    raise TrackingError(
+        f"A gradient was asked for a value that was never tracked ({type(source).__name__}). "
+        "Inside the with block, write x = tape.watch(x), and compute from that x."
+    )
+
+
+def before_gradient(tape: Any, target: Any, sources: Any) -> set[Any]:
+    """Return the sources as a set."""
+    if tape.spent:
+        raise TrackingError("This tape has given its gradients. Use GradientTape(persistent=True).")
+    if not isinstance(target, Follower):
+        raise TrackingError(
+            f"The target is a plain {type(target).__name__}, which no tape has seen. Compute it "
+            "inside the with block, from variables or from x = tape.watch(x)."
+        )
+    listed = sources if type(sources) is list else nest.leaves(sources)
+    for source in listed:
+        if not getattr(source, "watched", False):
+            if isinstance(source, list | tuple | dict):
+                return before_gradient(tape, target, tuple(sources))
+            _refuse_source(source)
+    if clock.time != tape.opened:
+        for _, inputs, _ in tape.steps:
+            for one in inputs:
+                if getattr(one, "changed", 0) > tape.opened:
+                    raise TrackingError(
+                        f"{one.label} has changed since the tape was opened, so its record is out "
+                        "of date. Take all the gradients first, and then apply them."
+                    )
+    return set(listed)
+
+
+def after_gradient(tape: Any, gradients: dict[Any, Any], sources: Any) -> Any:
+    """Return each source's gradient, as an array of its own."""
+    doubt, tape.doubt = tape.doubt, None
+    if doubt and any(getattr(one, "initializer", None) for one in nest.leaves(sources)):
+        raise TrackingError(doubt)
+    given: set[int] = set()
+
+    def finished(source: Any) -> Any:
+        gradient = gradients.get(source)
+        if type(gradient) is Slices:
+            gradient = gradient.total()
+        # Adding passes one array on to both terms, and summing passes a read-only view.
+        if gradient is not None and not isinstance(gradient, Lookalike):
+            if id(gradient) in given or gradient.base is not None:
+                gradient = gradient.copy()
+            given.add(id(gradient))
+        if gradient is not None and any(other is not tape for other in this_thread.tapes):
+            return Follower.wrap(gradient).record([source], _no_higher_derivatives)
+        return gradient
+
+    return nest.mapped(finished, sources)
+
+
+def _no_higher_derivatives(_: Any) -> NoReturn:
+    raise TrackingError(
+        "The target depends on a gradient, and gradients of gradients are not supported. To treat "
+        "it as a constant, pass it through ops.stop_gradient."
+    )

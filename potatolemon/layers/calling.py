@@ -1,0 +1,258 @@
+"""The ways into a layer: with symbols, with a user's data, or from another layer."""
+
+import functools
+import inspect
+import weakref
+from typing import Any
+
+import numpy as np
+
+from potatolemon import initializers
+from potatolemon.autodiff.following import this_thread, thread_state, untracked, value_of
+from potatolemon.autodiff.tape import Tracked
+from potatolemon.autodiff.variable import Variable
+from potatolemon.data.features import conform
+from potatolemon.data.ports import is_several
+from potatolemon.data.table import Table
+from potatolemon.layers.building import Building
+from potatolemon.layers.context import Backward, Context, Gradients
+from potatolemon.layers.symbols import Node, Symbol, symbols_in
+from potatolemon.support import nest, registry
+from potatolemon.support.arrays import Array
+from potatolemon.support.lookalike import Lookalike, Options
+
+# Outputs that trainable layers gave for plain arrays. In a model they would be constants.
+_early_outputs: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
+
+
+def tracked(values: Any, dtype: np.dtype[Any]) -> Any:
+    """Make each array a tracked value, and give floats the model's dtype."""
+
+    def one(x: Any) -> Any:
+        if not isinstance(x, Tracked):
+            if not isinstance(x, np.ndarray | np.generic | Lookalike):
+                return x
+            x = Tracked(x)
+        return x if x.activation or x.dtype == dtype or x.dtype.kind != "f" else x.astype(dtype)
+
+    if type(values) is tuple and len(values) == 1 and type(values[0]) is np.ndarray:
+        return (one(values[0]),)
+    return nest.mapped(one, values)
+
+
+def as_symbols(arguments: Any) -> Any:
+    """Put a symbol in the place of each array. The first array's length is taken as the batch's."""
+    arrays = [one for one in nest.leaves(arguments) if getattr(one, "ndim", 0)]
+
+    def symbol(one: Any) -> Any:
+        if not getattr(one, "ndim", 0):
+            return value_of(one)
+        rows = None if one.shape[0] == arrays[0].shape[0] else one.shape[0]
+        return Symbol((rows, *one.shape[1:]), np.float32 if one.dtype.kind == "f" else one.dtype)
+
+    return nest.mapped(symbol, arguments)
+
+
+class _Buffers(Gradients):
+    """What a user's `backward` fills in: it may assign, add in place, or use them as `out=`."""
+
+    def __setitem__(self, name: str, gradient: Array) -> None:
+        if name in self or name != "bias":  # which our own layers give even if they have none
+            self[name][...] = gradient
+
+
+class _Generator:
+    def __get__(self, layer: Any, _: Any = None) -> Any:
+        return getattr(this_thread.context, "rng", None) or getattr(layer, "own_rng", None)
+
+
+class Calling(Building):
+    check_gradient = True
+    compiles = True  # False where `jit_compile` has nothing to gain
+    takes_ids = False  # True if integers reach `forward` as they are
+    differs_in_training = False
+    heavy = False  # True if a batch is work enough to share out among cores
+    rng: Any = _Generator()  # for random numbers in `call`: the running model's generator
+    uses: tuple[Node, ...] = ()
+    forward: Any
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        ours = registry.is_built_in(cls.forward)
+        cls.trusted_forward = cls.forward if ours else Calling._users_forward  # type: ignore[attr-defined]
+
+    trusted_forward: Any
+
+    def _users_forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
+        """A user's `forward` sees its weights as plain arrays, and may be loose about dtypes."""
+        with untracked():
+            z, backward = self.forward(x, context)
+
+        def tidy(dz: Array, gradients: Gradients) -> Any:
+            zeros = {k: np.zeros_like(dz, shape=one.shape) for k, one in self.declared.items()}
+            buffers = _Buffers(zeros)
+            buffers.needs_dx = gradients.needs_dx
+            with untracked():
+                dx = backward(dz.copy(), buffers)  # a copy, since another step may have the same
+            gradients.update(buffers)
+            return dx.astype(x.dtype, copy=False) if gradients.needs_dx else None
+
+        return z.astype(context.dtype, copy=False), tidy
+
+    def adjusted(self, x: Any, context: Context) -> Any:
+        """Prepare an input for `forward` in the cases that are not routine."""
+        if x.dtype != context.dtype and not (self.takes_ids and x.dtype.kind in "iu"):
+            x = x.astype(context.dtype)
+        return self.doubted(x, context)
+
+    def doubted(self, x: Any, context: Context) -> Any:
+        """If nobody said whether this is training, stop gradients for weights that pass here."""
+        tapes = this_thread.tapes
+        if not (context.training is None and self.differs_in_training and tapes):
+            return x
+
+        def raise_doubt(dx: Array) -> list[Array]:
+            for tape in tapes:
+                tape.doubt = (
+                    f"{self} acts differently in training, but the call did not say which it is. "
+                    "Write model(x, training=True), or training=False."
+                )
+            return [dx]
+
+        marked = Tracked(x.value).record([x, *self.inventory.trainable], raise_doubt)
+        marked.mask = x.mask
+        return marked
+
+    def make_ready(self, inputs: tuple[Any, ...], options: Options, outer: Context) -> None:
+        if this_thread.added and not outer.nested:  # this call's losses replace the last one's
+            inside = set(map(id, self.inventory.layers))
+            this_thread.added = tuple(one for one in this_thread.added if id(one[0]) not in inside)
+        if not self.built:
+            symbols, named = as_symbols((inputs, options))
+            (self.build_for if outer.nested else self.outline)(*symbols, **named)
+            if not this_thread.tracing:
+                self.draw_weights(outer.rng or initializers.generator(), outer.dtype)
+        elif self.by_hand and (len(inputs) != 1 or options or not isinstance(inputs[0], Tracked)):
+            self.build_for(*inputs, **options)  # which explains
+        elif self.by_hand:
+            shape = inputs[0].shape[1:]  # in an export, a size that may vary is no number
+            self.connect(
+                tuple(n if type(n) is int else None for n in shape)
+                if this_thread.tracing
+                else shape
+            )
+
+    def keeps_rows_apart(self, node: Node) -> bool:
+        """Say if, in this use, each row of the output depends on that row of the inputs alone."""
+        return not any(
+            isinstance(leaf, np.ndarray) for leaf in nest.leaves((node.inputs, node.options))
+        )
+
+    def draw_weights(self, rng: Any, dtype: Any) -> None:
+        for layer in self.inventory.layers:
+            if layer.built or layer.declared:
+                layer.initialize(rng, dtype)
+
+    def run(self, *inputs: Any, **options: Any) -> Any:
+        if self.by_hand:
+            return self.call(*inputs)
+        context, names = this_thread.context, _parameters(type(self))
+        if "training" in names[len(inputs) :]:
+            options["training"] = context.training
+        return tracked(self.call(*inputs, **options), context.dtype)
+
+    # From outside any model.
+
+    def call_from_outside(self, inputs: Any, training: bool | None, options: Options) -> Any:
+        if symbols_in((inputs, options)):
+            return self.wire(
+                inputs, options if training is None else options | {"training": training}
+            )
+        drawn = [one.dtype for one in self.inventory.variables if one.drawn]
+        given = [one.dtype for one in nest.leaves(inputs) if isinstance(one, Tracked)]
+        dtype = next((one for one in drawn + given if one.kind == "f"), np.dtype(np.float32))
+        has_ids = any(layer.takes_ids for layer in self.inventory.layers)
+
+        def read(x: Any) -> Any:
+            if isinstance(x, Tracked | bool | None):
+                return x
+            if not self.by_hand and is_several(x):
+                return (
+                    {k: read(v) for k, v in x.items()} if isinstance(x, dict) else [*map(read, x)]
+                )
+            if not self.by_hand and (np.isscalar(x) or getattr(x, "dtype", None) == np.bool_):
+                return x
+            table = Table(x, "x", dtype, self.columns, keep_integers=has_ids)
+            if self.by_hand and not has_ids:
+                table = conform(table, self.input_shape or table.shape[1:] or (1,))
+            return table.checked().take(slice(None)).copy()  # a tape may hold on to it
+
+        inputs = tuple(map(read, inputs))
+        if not self.built:
+            symbols, named = as_symbols((inputs, options))
+            self.outline(*symbols, **named)
+        needs_rng = training or not (self.by_hand and len(drawn) == len(self.inventory.variables))
+        rng = initializers.generator() if needs_rng else None
+        self.draw_weights(rng, dtype)
+        return self.run_outermost(inputs, options, Context(training, rng, dtype))
+
+    @np.errstate(over="ignore", under="ignore")
+    def run_outermost(self, inputs: Any, options: Options, context: Context) -> Any:
+        """Return tracked values if a tape is recording, and otherwise arrays."""
+        for layer in self.inventory.layers:
+            layer.require_ready()
+        if not this_thread.tapes:
+            this_thread.added = ()
+        with thread_state(context=context):
+            outputs = self(*inputs, **options)  # type: ignore[operator]
+            values = nest.mapped(value_of, outputs)
+        if this_thread.tapes:
+            return outputs
+        return self.note_early(nest.mapped(np.array, values))
+
+    def note_early(self, arrays: Any) -> Any:
+        if self.inventory.trainable:
+            _early_outputs.update({id(array): array for array in nest.leaves(arrays)})
+        return arrays
+
+    def wire(self, inputs: Any, options: Options) -> Any:
+        """Note a use of the layer in a model to be, and return symbols for its outputs."""
+        for leaf in nest.leaves((inputs, options)):
+            origin = id(leaf if getattr(leaf, "base", None) is None else leaf.base)
+            if isinstance(leaf, Variable) or origin in _early_outputs:
+                raise ValueError(
+                    "This is a variable, or comes from a layer that was called on a plain array, so "
+                    "in a model it would never be trained. Compute it in a layer's call, or pass a "
+                    ".copy() to use it as a constant."
+                )
+        if any(symbol.shape is None for symbol in symbols_in((inputs, options))):
+            raise ValueError("The shapes are not known yet. Start the model with an Input.")
+        return self.use(inputs, options, nest.mapped(Symbol.twin, self.outline(*inputs, **options)))
+
+    def use(self, inputs: Any, options: Options, outputs: Any) -> Any:
+        node = Node(self, *nest.mapped(lambda leaf: leaf, (inputs, options)), outputs)  # type: ignore[call-arg]
+        for symbol in nest.leaves(outputs):
+            symbol.node = node
+        vars(self)["uses"] = *self.uses, node
+        return nest.mapped(lambda symbol: symbol, outputs)
+
+    def _first_use(self) -> Node:
+        if not self.uses or vars(self).get("used_twice"):
+            state = "is used more than once in its model" if self.uses else "is in no model"
+            raise ValueError(f"{self} {state}. Keep what it returns when you call it on a symbol.")
+        return self.uses[0]
+
+    @property
+    def input(self) -> Any:
+        """The symbol that the layer was called on."""
+        return self._first_use().inputs[0]
+
+    @property
+    def output(self) -> Any:
+        """The symbol for its output, from which a new model can be made."""
+        return self._first_use().outputs
+
+
+@functools.cache
+def _parameters(cls: Any) -> list[str]:
+    return list(inspect.signature(cls.call).parameters)[1:]

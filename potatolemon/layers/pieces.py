@@ -1,0 +1,199 @@
+"""A heavy model on all cores: the batch is cut into pieces, each with a tape of its own.
+
+Pieces also stay in the processor's cache, where a whole batch of images does not. To the tape
+outside, all of them together are one step.
+"""
+
+import functools
+import threading
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from potatolemon.autodiff.following import Slices, this_thread, thread_state
+from potatolemon.autodiff.several import record_several
+from potatolemon.autodiff.tape import GradientTape, Tracked, backpropagate
+from potatolemon.layers.calling import as_symbols
+from potatolemon.layers.context import Context, Gradients
+from potatolemon.layers.nodes import Plan, run_nodes
+from potatolemon.layers.normalization import BatchNormalization
+from potatolemon.layers.symbols import Node
+from potatolemon.support import nest, parallel, registry
+
+_PIECE = 1 << 20  # values in a piece: with smaller ones, threads queue for Python's lock
+_FEWEST_ROWS = 8
+_MOST_PIECES = 32
+
+
+class _Draws:
+    """A piece's rows of the random numbers that the whole batch would have drawn."""
+
+    def __init__(self, shared: tuple[Any, int, list[Any], Any], rows: slice) -> None:
+        self.shared, self.rows, self.count = shared, rows, 0
+
+    def random(self, shape: Any, dtype: Any) -> Any:
+        rng, batch, drawn, lock = self.shared
+        with lock:
+            if self.count == len(drawn):
+                drawn.append(rng.random((batch, *shape[1:]), dtype=dtype))
+        self.count += 1
+        return drawn[self.count - 1][self.rows]
+
+
+class _Piece:
+    def __init__(self, values: dict[Any, Tracked], context: Context) -> None:
+        self.values, self.context = values, context
+        self.steps: list[Any] = []  # a list for each stretch between batch normalizations
+
+    def run(self, nodes: list[Node]) -> None:
+        with thread_state(tapes=(), context=self.context), GradientTape() as tape:
+            run_nodes(nodes, self.values)
+        self.steps.append(tape.steps)
+
+
+def _part(value: Any, watched: bool, mask: Any = None) -> Tracked:
+    part = Tracked(value)
+    part.watched, part.mask = watched, mask
+    return part
+
+
+def _dense(gradient: Any) -> Any:
+    return gradient.total() if type(gradient) is Slices else gradient
+
+
+def _add(gradients: dict[Any, Any], key: Any, gradient: Any) -> None:
+    if gradient is not None:
+        gradients[key] = gradients[key] + gradient if key in gradients else gradient
+
+
+class InPieces(Plan):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan.inputs, plan.nodes, plan.outputs)
+        self.variables = list(
+            dict.fromkeys(v for n in self.nodes for v in n.layer.inventory.trainable)
+        )
+        self.cuts: dict[Any, list[slice]] = {}
+
+    @staticmethod
+    def suits(plan: Plan) -> bool:
+        """A user's own layer might compare rows, so it must see whole batches."""
+        inside = [layer for node in plan.nodes for layer in node.layer.inventory.layers]
+        alone = [node.layer for node in plan.nodes if type(node.layer) is BatchNormalization]
+        nested = sum(type(layer) is BatchNormalization for layer in inside) > len(alone)
+        own = not all(map(registry.is_built_in, inside))
+        return (
+            any(x.heavy for x in inside)
+            and all(n.layer.keeps_rows_apart(n) for n in plan.nodes)
+            and not (own or nested)
+        )
+
+    def cut(self, inputs: list[Any]) -> list[slice]:
+        """Cut a batch by its shape alone, so that every machine adds up the same pieces."""
+        key = tuple(x.shape for x in inputs)
+        if key not in self.cuts:
+            rows, symbols, width = key[0][0], dict(zip(self.inputs, as_symbols(inputs))), 0
+            for node in self.nodes:
+                outputs, inside = node.layer.survey(*node.arguments(symbols))
+                symbols.update(zip(nest.leaves(node.outputs), nest.leaves(outputs)))
+                width += inside
+            values = rows * width + sum(x.size for x in inputs)
+            wanted = max(values // _PIECE, 2 if 2 * values > _PIECE else 1)
+            weights = (
+                sum(one.size for one in self.variables) or 1
+            )  # each piece has its own gradients
+            count = min(
+                wanted,
+                max(2, values // (2 * weights)),
+                rows // min(_FEWEST_ROWS, max(2, rows // 2)),
+                _MOST_PIECES,
+            )
+            self.cuts[key] = parallel.cut(
+                rows, 1 << (max(1, count).bit_length() - 1)
+            )  # shares out evenly
+        return self.cuts[key]
+
+    def run(self, inputs: list[Any]) -> Any:
+        context, tapes = this_thread.context, this_thread.tapes
+        ordinary = tapes and context.training is not None and not this_thread.tracing
+        if not (
+            ordinary and type(inputs[0].value) is np.ndarray and len(cuts := self.cut(inputs)) > 1
+        ):
+            return super().run(inputs)
+        shared: Any = context.rng, len(inputs[0]), [], threading.Lock()
+        starts = [
+            [
+                _part(x.value[rows], x.watched, None if x.mask is None else x.mask[rows])
+                for x in inputs
+            ]
+            for rows in cuts
+        ]
+        pieces = [
+            _Piece(dict(zip(self.inputs, own)), replace(context, rng=_Draws(shared, rows)))
+            for own, rows in zip(starts, cuts)
+        ]
+        with parallel.team() as team:
+            joints = self._forward(pieces, context, team)
+        # The last activation is left for outside, where a loss can take its logits.
+        outputs = [
+            [piece.values[symbol] for piece in pieces] for symbol in nest.leaves(self.outputs)
+        ]
+        ends = [[part.logits if part.activation else part for part in parts] for parts in outputs]
+        for piece in pieces:
+            piece.values.clear()
+
+        def backward(d_outputs: list[Any]) -> list[Any]:
+            gradients: list[dict[Any, Any]] = [{} for _ in pieces]
+            for parts, d_output in zip(ends, d_outputs):
+                for own, part, rows in zip(gradients, parts, cuts):
+                    _add(own, part, None if d_output is None else d_output[rows])
+            self._backward(
+                pieces, joints, gradients, any(tape.persistent for tape in tapes) or len(tapes) > 1
+            )
+            found = [
+                [_dense(own.get(x)) for own, x in zip(gradients, parts)] for parts in zip(*starts)
+            ]
+            d_inputs = [None if parts[0] is None else np.concatenate(parts) for parts in found]
+            sums = ([_dense(own[v]) for own in gradients if v in own] for v in self.variables)
+            return d_inputs + [functools.reduce(np.add, parts) if parts else None for parts in sums]
+
+        values = [np.concatenate([part.value for part in parts]) for parts in ends]
+        results = record_several(values, [*inputs, *self.variables], backward)
+        for i, parts in enumerate(outputs):
+            if parts[0].mask is not None:
+                results[i].mask = np.concatenate([part.mask for part in parts])
+            results[i] = parts[0].activation(results[i]) if parts[0].activation else results[i]
+        return nest.refilled(self.outputs, results)
+
+    def _forward(self, pieces: list[_Piece], context: Context, team: Any) -> list[Any]:
+        """Batch normalization needs all the pieces at once. Elsewhere, each runs alone."""
+        joints, start = [], 0
+        for i, node in enumerate(self.nodes):
+            if type(node.layer) is BatchNormalization:
+                team.map(_Piece.run, pieces, [self.nodes[start:i]] * len(pieces))
+                xs = [piece.values[node.inputs[0]] for piece in pieces]
+                values = team.map(lambda x: x.value.astype(context.dtype, copy=False), xs)
+                own = replace(context, training=node.options.get("training", context.training))
+                zs, backward = node.layer.forward_in_pieces(values, own, team.map)
+                zs = [_part(z, xs[0].watched or node.layer.trainable) for z in zs]
+                for piece, z in zip(pieces, zs):
+                    piece.values[node.outputs] = z
+                joints.append((node.layer, xs, zs, backward))
+                start = i + 1
+        team.map(_Piece.run, pieces, [self.nodes[start:]] * len(pieces))
+        return joints
+
+    def _backward(
+        self, pieces: list[_Piece], joints: list[Any], gradients: list[Any], again: bool
+    ) -> None:
+        with parallel.team() as team:
+            for i, joint in reversed(list(enumerate([None, *joints]))):
+                stretches = [piece.steps[i][:] if again else piece.steps[i] for piece in pieces]
+                team.map(backpropagate, stretches, gradients)
+                if joint and joint[2][0] in gradients[0] and joint[2][0].watched:
+                    (layer, xs, zs, backward), places = joint, Gradients()
+                    dxs = backward([_dense(own.pop(z)) for own, z in zip(gradients, zs)], places)
+                    for own, x, dx in zip(gradients, xs, dxs):
+                        _add(own, x, dx)
+                    for name, gradient in places.items():
+                        _add(gradients[0], layer.declared[name], gradient)

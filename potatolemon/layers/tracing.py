@@ -1,0 +1,76 @@
+"""Finding the shapes that a layer's `call` gives, by trying it twice on zeros of different sizes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.tape import GradientTape, Tracked
+from potatolemon.autodiff.variable import Variable
+from potatolemon.layers.context import Context
+from potatolemon.layers.symbols import Ending, Symbol, symbols_in
+from potatolemon.support import nest
+from potatolemon.support.lookalike import Options
+
+# For sizes that may vary: long enough for a few poolings, or else short enough for any table.
+FREE_SIZES = (64, 96), (3, 4)
+_MOST_VALUES = 1 << 26  # in a made-up example, whose shape may be a file's claim
+
+
+def trace(layer: Any, inputs: tuple[Any, ...], options: Options) -> tuple[Any, int]:
+    """Return symbols for the outputs, and how many values one example takes up on the way."""
+    free = any(None in symbol.shape[1:] for symbol in symbols_in((inputs, options)))
+    errors = []
+    for small, large in FREE_SIZES[: 1 + free]:
+        try:
+            first, _ = _try(layer, inputs, options, 2, small)
+            owned = layer.inventory.owners
+            second, tape = _try(layer, inputs, options, 3, large)
+            break
+        except Exception as error:
+            errors.append(error)
+    else:
+        errors[0].add_note(f"This came from trying {layer} on zeros, to find its output's shape.")
+        raise errors[0]
+    for _, sources, _ in tape.steps:
+        if any(isinstance(one, Variable) and one not in owned for one in sources):
+            raise ValueError(
+                f"{layer} uses weights that it does not own, which would never be trained or saved. "
+                "Make layers and weights in __init__ or build, not in call, and keep them in "
+                "attributes, lists or dicts."
+            )
+
+    def symbol(one: Tracked, other: Tracked) -> Symbol:
+        if not isinstance(one, Tracked):
+            raise TypeError(f"The call of {layer} must return arrays; it gave {one!r}.")
+        shape = tuple(m if m == n else None for m, n in zip(one.shape, other.shape, strict=True))
+        ending = one.activation and Ending(layer, one.activation)
+        return Symbol(shape, np.float32 if one.dtype.kind == "f" else one.dtype, ending)
+
+    width = sum(
+        np.size(output.value) for output, _, _ in tape.steps if hasattr(output.value, "size")
+    )
+    symbols = nest.refilled(first, map(symbol, nest.leaves(first), nest.leaves(second)))
+    return symbols, max(width, sum(one.size for one in nest.leaves(second))) // 3
+
+
+@np.errstate(all="ignore")
+def _try(
+    layer: Any, inputs: Any, options: Options, rows: int, size: int
+) -> tuple[Any, GradientTape]:
+    def zeros(leaf: Any) -> Any:
+        if not isinstance(leaf, Symbol):
+            return leaf
+        shape = [n or (size if axis else rows) for axis, n in enumerate(leaf.shape)]
+        if math.prod(shape) > rows * _MOST_VALUES:
+            raise ValueError(f"Examples of shape {leaf.shape[1:]} are too large.")
+        return Tracked(np.zeros(shape, leaf.dtype))
+
+    inputs, options = nest.mapped(zeros, (inputs, options))
+    context = Context(False, np.random.default_rng(0), nested=True)
+    with thread_state(tapes=(), context=context, tracing=True, added=()), GradientTape() as tape:
+        outputs = layer(*inputs, **options)
+        for output in nest.leaves([outputs, *(step[0] for step in tape.steps)]):
+            getattr(output, "value", None)  # an activation's output is computed when first read
+    return outputs, tape

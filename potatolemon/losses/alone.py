@@ -1,0 +1,94 @@
+"""What a loss does beside its formula: reading a user's arguments, and weighting the examples."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from potatolemon.autodiff.following import Follower, this_thread, thread_state, value_of
+from potatolemon.autodiff.tape import GradientTape, Tracked
+from potatolemon.data.pairs import read_pair
+from potatolemon.data.reader import read_weights
+from potatolemon.data.targets import Kind, Task, read_targets
+from potatolemon.support.arrays import Array
+from potatolemon.support.lookalike import Lookalike
+
+
+class Alone:
+    check_gradient = True
+    targets: ClassVar[Kind] = "regression"  # or "binary" or "categorical", to be given labels
+    takes_ids = False  # True if class ids need not become one-hot rows for it
+    by_hand = True  # False if the class writes `call`
+    call: Any
+    forward: Any
+    average: Any
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "forward" not in vars(cls) and "call" in vars(cls):
+            cls.by_hand = False
+        if not cls.__module__.startswith("potatolemon.") and vars(cls).keys() & {"forward", "call"}:
+            cls.takes_ids = False
+
+    def argument(self, a: Tracked) -> Tracked:
+        """Return what `forward` takes for the outputs `a`."""
+        return a
+
+    def by_tape(self, y: Array, a: Array) -> tuple[Array, Array]:
+        if self.by_hand:
+            raise TypeError(f"{type(self).__name__} needs a call(y_true, y_pred) or a forward.")
+        with thread_state(tapes=()), GradientTape() as tape:
+            outputs = tape.watch(a)
+            losses = self.call(y, outputs)
+            losses = losses.mean(axis=-1) if losses.shape == a.shape else losses
+        return losses.value, tape.gradient(losses, outputs)
+
+    def weighted(self, losses: Any, a: Tracked, weight: Array | None) -> tuple[Tracked, Any]:
+        """Return the losses times their weights, with none for padding, and how many count."""
+        losses = losses if isinstance(losses, Tracked) else Tracked(losses)
+        shape, rank = np.shape(losses.value), np.ndim(losses.value)
+        factors = [factor for factor in (weight, a.mask) if factor is not None]
+        if shape != a.shape[:rank] or any(factor.ndim > rank for factor in factors):
+            raise ValueError(
+                f"The loss gave shape {shape} for outputs of shape {a.shape}. It must give one "
+                f"value for each example, as a mean over axis=-1 does: {a.shape[:-1]}."
+            )
+        count = np.size(losses.value)
+        if weight is not None:
+            losses = losses * weight[..., *[None] * (rank - weight.ndim)]
+        if a.mask is not None:
+            losses = np.where(a.mask[..., *[None] * (rank - a.mask.ndim)], losses, 0)
+            real = np.sum(a.mask.astype(losses.dtype)) * (count // a.mask.size)
+            count = np.maximum(real, 1e-30)  # a batch of padding has a loss of 0
+        return losses, count
+
+    def read(self, y_true: Any, y_pred: Any) -> tuple[Any, Tracked]:
+        """Check a user's arguments and return those of `call`."""
+        if not isinstance(y_pred, Follower):
+            logits = getattr(self, "from_logits", False)
+            y, a = read_pair(y_true, y_pred, self.targets, logits)
+            return y, Tracked(a)
+        a = y_pred if y_pred.ndim > 1 else y_pred[:, None]
+        if isinstance(value_of(y_true), Lookalike) or getattr(y_true, "watched", False):
+            if y_true.shape not in (a.shape, a.shape[:-1]):
+                raise ValueError(f"y_true has shape {y_true.shape}, but y_pred has {a.shape}.")
+            flat = y_true.ndim < a.ndim and a.shape[-1] == 1
+            y = y_true[..., None] if flat else y_true
+            return y if getattr(y, "watched", False) else value_of(y), a
+        # One batch cannot show which label is which class, so labels must be the classes' ids.
+        task = Task(None if self.targets == "regression" else self.targets)
+        targets, _ = read_targets(value_of(y_true), a.shape[1:], self.targets, task, a.dtype, False)
+        if len(targets) != len(a):
+            raise ValueError(f"y_true has {len(targets)} rows, but y_pred has {len(a)}.")
+        return targets.take(slice(None)), a
+
+    @np.errstate(over="ignore", under="ignore")
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        """Return the mean loss: as a number, or for tracked outputs as a tracked value."""
+        tracked = isinstance(y_pred, Follower) and (this_thread.tapes or this_thread.context)
+        with thread_state(context=this_thread.context or self):
+            y, a = self.read(y_true, y_pred)
+            weight = value_of(sample_weight)
+            if not isinstance(weight, Lookalike | None):
+                weight = read_weights(weight, a.shape[:-1], a.dtype)
+            mean = self.average(y, a, weight)
+        return mean if tracked else float(mean.value)

@@ -1,0 +1,48 @@
+"""Losses as functions, functions as losses, and finding a loss by its name."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from potatolemon.autodiff.following import Follower, this_thread, thread_state
+from potatolemon.losses.base import Loss
+from potatolemon.support import registry
+from potatolemon.support.arrays import in_shape_of
+
+
+class FunctionLoss(Loss):
+    """A function of `(y_true, y_pred)`."""
+
+    def __init__(self, function: Callable[[Any, Any], Any]) -> None:
+        self.function = function
+
+    def call(self, y_true: Any, y_pred: Any) -> Any:
+        return self.function(y_true, y_pred)
+
+
+class PerExample:
+    """A loss in the form of a function, which gives one value for each example."""
+
+    def __init__(self, loss: Callable[..., Loss]) -> None:
+        self.loss = loss
+        self.__name__ = registry.snake_case(loss.__name__)
+
+    @np.errstate(over="ignore", under="ignore")
+    def __call__(self, y_true: Any, y_pred: Any, **settings: Any) -> Any:
+        loss = self.loss(**settings)
+        tracked = isinstance(y_pred, Follower) and (this_thread.tapes or this_thread.context)
+        with thread_state(context=this_thread.context or loss):
+            y, a = loss.read(y_true, y_pred)
+            losses = loss.call(y if loss.takes_ids else in_shape_of(a, y), a)  # type: ignore[arg-type]
+        return losses if tracked else losses.value
+
+
+def register(function: registry.Entry) -> registry.Entry:
+    """Give a function of `(y_true, y_pred)` a name, so that models that use it can be saved."""
+    return registry.register("loss", function)
+
+
+def get(spec: Any) -> Loss:
+    """Turn a name, a class or a function into a loss."""
+    return Loss.resolve(spec.loss if isinstance(spec, PerExample) else spec, FunctionLoss)

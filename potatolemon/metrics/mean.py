@@ -1,0 +1,42 @@
+"""A running mean of any values, for a `train_step` of your own."""
+
+from typing import Any
+
+import numpy as np
+
+from potatolemon.autodiff.following import value_of
+from potatolemon.metrics.base import Metric
+from potatolemon.support.arrays import Array, as_float
+from potatolemon.support.lookalike import Lookalike
+
+
+class Mean(Metric):
+    """The mean of all that `update_state` was given. As an attribute of a model, `fit` resets it."""
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__(name)
+        self.sums: Any = np.zeros(2)  # changed in place, so that a compiled step can do so too
+
+    def tally(self, y: Array, a: Array) -> Any:
+        raise TypeError(
+            "Mean averages what you give it in a train_step. It is no metric for compile."
+        )
+
+    def update_state(self, values: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
+        values = as_float(value_of(values))
+        weight = 1.0 if sample_weight is None else as_float(value_of(sample_weight))
+        weight = np.reshape(weight, np.shape(weight) + (1,) * (values.ndim - np.ndim(weight)))
+        self.sums[:1] += np.sum(values * weight)
+        self.sums[1:] += np.sum(np.broadcast_to(weight, values.shape))
+
+    def result(self) -> Any:
+        if isinstance(self.sums, Lookalike):  # while a step is being recorded
+            return self.sums[0] / self.sums[1]
+        return self.score(self.sums) if self.sums[1] else float("nan")
+
+    def reset_state(self) -> None:
+        self.sums[...] = 0
+
+    def __call__(self, values: Any, sample_weight: Any = None) -> Any:  # type: ignore[override]
+        self.update_state(values, sample_weight)
+        return self.result()

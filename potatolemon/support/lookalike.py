@@ -1,0 +1,144 @@
+"""Objects that pass for NumPy arrays, and hear of everything that is done to them.
+
+NumPy hands any call that involves a foreign object to that object's `__array_ufunc__` or
+`__array_function__`. Here those, the operators and the array methods all arrive at `primitive`.
+That is how unchanged NumPy code is differentiated, compiled, exported and wired into models.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from potatolemon.support.composites import COMPOSITES
+
+Options = dict[str, Any]
+
+
+def astype(a: Any, dtype: Any) -> Any:
+    return a.astype(dtype)
+
+
+class Lookalike:
+    """Subclass this with `shape`, `dtype` and `primitive`."""
+
+    level: ClassVar[int]  # where two kinds meet, the higher takes the call, and holds the lower
+    shape: tuple[Any, ...]
+    dtype: np.dtype[Any]
+
+    def primitive(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
+        """Stand in for `function(*args, **options)`."""
+        raise NotImplementedError
+
+    def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
+        if function in COMPOSITES and "out" not in options:
+            return COMPOSITES[function](*args, **options)
+        return self.primitive(function, args, options)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if any(getattr(arg, "level", 0) > self.level for arg in args):
+            return NotImplemented
+        return self.handle(ufunc if method == "__call__" else getattr(ufunc, method), args, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Options) -> Any:
+        if any(getattr(kind, "level", 0) > self.level for kind in types):
+            return NotImplemented
+        return self.handle(function, args, options)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Any:
+        return math.prod(self.shape)
+
+    @property
+    def T(self) -> Any:
+        return np.transpose(self)
+
+    @property
+    def mT(self) -> Any:
+        return np.swapaxes(self, -1, -2)
+
+    def reshape(self, *shape: Any) -> Any:
+        return np.reshape(self, _one_or_many(shape))
+
+    def transpose(self, *axes: Any) -> Any:
+        return np.transpose(self, _one_or_many(axes) or None)
+
+    def astype(self, dtype: Any, copy: bool = True) -> Any:
+        if not copy and dtype == self.dtype:
+            return self
+        return self.handle(astype, (self, np.dtype(dtype)), {})
+
+    def flatten(self) -> Any:
+        return np.ravel(self).copy()
+
+    def __getitem__(self, index: Any) -> Any:
+        parts = index if isinstance(index, tuple) else (index,)
+        highest = max([self, *parts], key=lambda part: getattr(part, "level", 0))
+        return highest.handle(operator.getitem, (self, index), {})
+
+    def __len__(self) -> int:
+        return operator.index(self.shape[0])
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    __hash__ = object.__hash__
+
+    if TYPE_CHECKING:  # the loops below add the operators and the other methods
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __array__(self) -> Any: ...
+
+
+def _one_or_many(values: tuple[Any, ...]) -> Any:
+    return tuple(values[0]) if len(values) == 1 and isinstance(values[0], tuple | list) else values
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *args, **options: function(self, *args, **options)
+
+
+def _operator(ufunc: np.ufunc, swapped: bool) -> Callable[[Lookalike, Any], Any]:
+    def apply(self: Lookalike, other: Any) -> Any:
+        if other is None or isinstance(other, str):
+            return NotImplemented
+        higher = other if getattr(other, "level", 0) > self.level else self
+        return higher.primitive(ufunc, (other, self) if swapped else (self, other), {})
+
+    return apply
+
+
+OPERATORS: dict[str, np.ufunc] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "truediv": np.divide,
+    "floordiv": np.floor_divide,
+    "mod": np.remainder,
+    "pow": np.power,
+    "matmul": np.matmul,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+}
+_COMPARISONS = np.less, np.less_equal, np.equal, np.not_equal, np.greater_equal, np.greater
+_METHODS = (
+    "all any argmax argmin argsort clip copy cumsum diagonal dot max mean min prod ravel repeat "
+    "round squeeze std sum swapaxes take trace var"
+)
+
+for _name, _ufunc in OPERATORS.items():
+    setattr(Lookalike, f"__{_name}__", _operator(_ufunc, swapped=False))
+    setattr(Lookalike, f"__r{_name}__", _operator(_ufunc, swapped=True))
+for _name, _ufunc in zip(("lt", "le", "eq", "ne", "ge", "gt"), _COMPARISONS):
+    setattr(Lookalike, f"__{_name}__", _operator(_ufunc, swapped=False))
+for _name, _ufunc in dict(neg=np.negative, pos=np.positive, abs=np.abs, invert=np.invert).items():  # noqa: C408
+    setattr(Lookalike, f"__{_name}__", _method(_ufunc))
+for _name in _METHODS.split():
+    setattr(Lookalike, _name, _method(getattr(np, _name)))

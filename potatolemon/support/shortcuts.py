@@ -1,0 +1,54 @@
+"""Small array operations, spelt the way NumPy runs them fastest. Each says what it equals.
+
+NumPy is slow to reduce along a short last axis, and that is the axis of units and classes.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from potatolemon.support.arrays import Array, as_matrix, one_hot
+
+_ZERO_BYTES = memoryview(bytes(1 << 22))  # never written, so it takes up no real memory
+_zeros = functools.lru_cache(64)(lambda shape, dtype: np.ndarray(shape, dtype, _ZERO_BYTES))
+_ones = functools.lru_cache(32)(np.ones)
+_steps = functools.lru_cache(32)(np.arange)
+
+
+def positive_part(z: Array) -> Any:
+    """`np.maximum(z, 0)`."""
+    fits = type(z) is np.ndarray and z.nbytes <= len(_ZERO_BYTES)
+    return np.maximum(z, _zeros(z.shape, z.dtype) if fits else 0)
+
+
+def column_sums(x: Array, out: Array | None = None) -> Any:
+    """`as_matrix(x).sum(axis=0)`."""
+    if type(x) is not np.ndarray:
+        return np.sum(as_matrix(x), axis=0)
+    return _ones(x.size // x.shape[-1], x.dtype).dot(x if x.ndim == 2 else as_matrix(x), out)
+
+
+def row_sums(x: Array) -> Any:
+    """`x.sum(axis=-1, keepdims=True)`."""
+    if type(x) is not np.ndarray:
+        return np.sum(x, axis=-1, keepdims=True)
+    ones = _ones((x.shape[-1], 1), x.dtype)
+    return x.dot(ones) if x.ndim == 2 else as_matrix(x).dot(ones).reshape(*x.shape[:-1], 1)
+
+
+def row_maxima(x: Array) -> Any:
+    """`x.max(axis=-1, keepdims=True)`."""
+    if type(x) is np.ndarray and x.size > 8 * x.shape[-1] ** 2:
+        return np.maximum.reduce(as_matrix(x).T.copy()).reshape(*x.shape[:-1], 1)
+    return np.maximum.reduce(x, axis=-1, keepdims=True)
+
+
+def at_labels(z: Array, a: Array, ids: Array) -> tuple[Any, Any]:
+    """`row_sums(y * z), a - y`, for the one-hot rows `y` of some class ids. It may overwrite `a`."""
+    if type(z) is not np.ndarray:
+        y = one_hot(ids, z.shape[-1], z.dtype)
+        return row_sums(np.where(y > 0, z, 0)), a - y
+    cells, a = _steps(0, z.size, z.shape[-1]) + ids.ravel(), np.ascontiguousarray(a)
+    a.ravel()[cells] -= 1
+    return z.take(cells).reshape(*ids.shape, 1), a

@@ -1,0 +1,115 @@
+"""`compile`, and what a model knows once it has been called."""
+
+from typing import Any
+
+from potatolemon import optimizers
+from potatolemon.layers.graph import Graph
+from potatolemon.metrics import Metric
+from potatolemon.optimizers import Optimizer
+from potatolemon.support import nest, registry
+from potatolemon.support.arguments import choice, strict
+from potatolemon.training.heads import resolved
+from potatolemon.training.trainer import Trainer
+
+
+class Compilable(Graph):
+    unlisted = True
+    _trainer: Trainer | None = None
+
+    def overrides(self, *methods: str) -> bool:
+        """Say if a user's subclass has its own version of any of these."""
+        return not all(registry.is_built_in(getattr(self, name)) for name in methods)
+
+    @strict
+    def compile(
+        self,
+        optimizer: Any = "rmsprop",
+        loss: Any = None,
+        *,
+        loss_weights: Any = None,
+        metrics: Any = None,
+        jit_compile: bool = False,
+    ) -> None:
+        """Choose how to learn. Each part may be a name, a class, an instance or a function.
+
+        For several outputs, `loss`, `loss_weights` and `metrics` may be lists, or dicts by name.
+        With `jit_compile=True`, numba compiles the training step, which needs the `jit` extra.
+        """
+        can_add_losses = any(
+            not (x.by_hand or registry.is_built_in(x)) for x in self.inventory.layers
+        )
+        if loss is None and not can_add_losses:
+            raise TypeError("compile needs a loss, such as loss='mse'.")
+        loss, metrics = resolved(loss, metrics)
+        weights = list(loss_weights) if isinstance(loss_weights, tuple) else loss_weights
+        jit = choice("jit_compile", jit_compile, (False, True))
+        trainer = Trainer(optimizers.get(optimizer), loss, weights, metrics, jit)
+        if self.wired and self.wiring.layers:
+            trainer.meet(self.wiring.output_ports, nest.leaves(self.wiring.outputs))
+        if self._trainer and trainer.optimizer is self.optimizer:
+            trainer.trained = self._trainer.trained
+        self._trainer = trainer
+
+    @property
+    def compiled(self) -> bool:
+        return self._trainer is not None
+
+    @property
+    def trainer(self) -> Trainer:
+        if self._trainer is None:
+            raise ValueError(
+                "The model is not compiled. Call model.compile(optimizer, loss) first."
+            )
+        return self._trainer
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return self.trainer.optimizer
+
+    @optimizer.setter
+    def optimizer(self, optimizer: Any) -> None:
+        self.trainer.optimizer, self.trainer.trained = optimizers.get(optimizer), []
+
+    def all_optimizers(self) -> dict[str, Optimizer]:
+        """Return the compiled optimizer, and any that a subclass keeps in attributes."""
+        own = {name: one for name, one in vars(self).items() if isinstance(one, Optimizer)}
+        return {"optimizer": self.optimizer} | own
+
+    @property
+    def loss(self) -> Any:
+        return self.trainer.loss
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """For a `train_step` of your own: a mean named "loss", the compiled metrics, and any others."""
+        own = self.own_metrics()
+        has_loss = self.loss is not None and all(one.name != "loss" for one in own)
+        return [self.trainer.loss_tracker] * has_loss + [*self.trainer.metrics.values(), *own]
+
+    def own_metrics(self) -> list[Metric]:
+        """List the metrics that the model and its layers keep in attributes."""
+        users = [layer for layer in self.inventory.layers if not registry.is_built_in(layer)]
+        held = nest.leaves([list(vars(layer).values()) for layer in users])
+        return list({id(one): one for one in held if isinstance(one, Metric)}.values())
+
+    @property
+    def metrics_names(self) -> list[str]:
+        """What the values from `evaluate` are, in order."""
+        return self.trainer.names
+
+    @property
+    def jit_compile(self) -> bool:
+        """Whether steps are compiled. Files do not say, so set it to resume a loaded model so."""
+        return self.trainer.jit
+
+    @jit_compile.setter
+    def jit_compile(self, jit: bool) -> None:
+        self.trainer.jit = choice("jit_compile", jit, (False, True))
+        self.trainer.compiled = None
+
+    @property
+    def jit_source(self) -> str:
+        """The Python source that `jit_compile=True` generated for the latest `fit`."""
+        if not (self.trainer.compiled and self.trainer.compiled.source):
+            raise ValueError("Nothing is compiled. Compile with jit_compile=True, then call fit.")
+        return str(self.trainer.compiled.source)

@@ -1,0 +1,113 @@
+"""The last checks before training. Only when all have passed is the model changed."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from potatolemon.autodiff.following import thread_state
+from potatolemon.data.examples import Examples
+from potatolemon.data.reader import Reader
+from potatolemon.data.streams import Dataset
+from potatolemon.layers.context import Context
+from potatolemon.layers.pieces import InPieces
+from potatolemon.layers.symbols import Symbol
+from potatolemon.support import parallel
+from potatolemon.support.interrupts import HeldInterrupt
+from potatolemon.training import verify
+
+if TYPE_CHECKING:
+    from potatolemon.models import Model
+
+
+def symbols_for(reader: Reader) -> object:
+    """Return symbols for the inputs that were read."""
+    symbols = [
+        Symbol((None, *x.shape[1:]), np.float32 if x.dtype.kind == "f" else x.dtype)
+        for x in reader.tables
+    ]
+    return reader.schema.ports and reader.schema.ports.join(symbols)
+
+
+def prepare(model: "Model", reader: Reader, training: Dataset) -> None:
+    trainer = model.trainer
+    trainer.metrics_for(reader)
+    if (
+        model.optimizer.variables
+        and not set(model.optimizer.variables) <= set(model.inventory.variables)
+        and not trainer.trained
+    ):
+        raise ValueError(
+            "This optimizer has trained another model, and holds that model's momentum. "
+            "Compile with a new one."
+        )
+    if trainer.checked is not model.inventory.notes:
+        trial = model.trial()
+        if reader.outlets:
+            trial.outline(symbols_for(reader))
+        verify.check_own_parts(trial, trainer.heads, reader.outlets)
+        for optimizer in model.all_optimizers().values():
+            verify.check_optimizer(optimizer)
+
+    def require_reachable(examples: Examples) -> None:
+        bounded = [head for head in trainer.heads if head.is_bounded and examples.y is not None]
+        for targets in examples.targets() if bounded else ():
+            for head in bounded:
+                head.require_reachable(targets[head.index])
+
+    training.require(require_reachable)
+    if reader.outlets and not model.built:
+        model.outline(symbols_for(reader))
+    model.draw_weights(model.own_rng, model.dtype)
+    model.schema = reader.schema
+    bind(model)
+    trainer.checked = model.inventory.notes
+
+
+def bind(model: "Model") -> None:
+    """Make sure that the optimizers and the compiled steps work on the model as it is now."""
+    trainer, weights = model.trainer, model.trainable_weights
+    if not weights:
+        raise ValueError("The model has no trainable weights. Add a layer, or unfreeze one.")
+    for optimizer in model.all_optimizers().values():
+        slots_fit = optimizer.state.keys() == {"iterations", *optimizer.slots()}
+        if optimizer.variables and not (slots_fit and trainer.trained in (weights, [])):
+            optimizer.forget()  # start afresh, as after `compile`
+    trainer.trained = weights
+    if trainer.jit and (plain := next((x for x in model.inventory.layers if not x.compiles), None)):
+        trainer.jit = False
+        warnings.warn(
+            f"jit_compile has nothing to gain on a model with {plain}, so it trains on the "
+            "default path.",
+            stacklevel=5,
+        )
+    if trainer.jit and trainer.compiled is None:
+        with HeldInterrupt():  # or numba could be left half imported
+            from potatolemon.training.compiled import CompiledSteps
+
+        trainer.compiled = CompiledSteps()
+    if trainer.compiled:
+        trainer.compiled.refresh()
+
+
+@contextlib.contextmanager
+def stepping(model: "Model", training: bool, rng: object = None) -> Iterator[None]:
+    """In this block, layers take batches that are already checked, and return tracked values."""
+    context = Context(training, rng or model.own_rng, model.dtype)
+    in_pieces = (
+        training and model.wired and model.wiring.layers and isinstance(model.plan, InPieces)
+    )
+    with (
+        thread_state(context=context, tapes=(), added=()),
+        np.errstate(all="ignore"),  # an overflow is either harmless, or shows in the loss
+        parallel.team() if in_pieces else contextlib.nullcontext(),  # one team for all the steps
+    ):
+        yield
+
+
+def reset_trackers(model: "Model") -> None:
+    if not model.inventory.built_in:
+        for metric in (*model.metrics, *model.own_metrics()):
+            metric.reset_state()
