@@ -3,6 +3,7 @@
 Most are NumPy's own, which you may as well call directly. New arrays are float32.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from potatolemon import activations
 from potatolemon.autodiff.following import value_of
 from potatolemon.autodiff.rules import stop_gradient as stop_gradient
+from potatolemon.autodiff.rules import unmask as unmask
 from potatolemon.autodiff.tape import Tracked
 from potatolemon.support import nest
 from potatolemon.support.arguments import hint
@@ -22,7 +24,7 @@ max maximum mean min minimum moveaxis multiply not_equal ones_like pad power pro
 roll round shape sign sin sort split sqrt square squeeze stack std subtract sum swapaxes
 take_along_axis tanh tensordot tile transpose tril triu var where zeros_like
 """
-_ACTIVATIONS = "elu gelu log_softmax relu selu sigmoid silu softplus"
+_ACTIVATIONS = "log_softmax relu selu sigmoid silu softplus"
 globals().update({name: getattr(np, name) for name in _FROM_NUMPY.split()})
 globals().update({name: getattr(activations, name) for name in _ACTIVATIONS.split()})
 
@@ -97,6 +99,17 @@ def softmax(x: Any, axis: int = -1) -> Any:
     if axis in (-1, x.ndim - 1):
         return activations.softmax(x)
     return np.swapaxes(activations.softmax(np.swapaxes(x, axis, -1)), axis, -1)
+
+
+def elu(x: Any, alpha: float = 1.0) -> Any:
+    return activations.ELU(alpha)(x)
+
+
+def gelu(x: Any, approximate: bool = True) -> Any:
+    """As in Keras, this defaults to the tanh approximation, while `activation="gelu"` is exact."""
+    if not approximate:
+        return activations.GELU()(x)
+    return 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
 
 
 def leaky_relu(x: Any, negative_slope: float = 0.2) -> Any:

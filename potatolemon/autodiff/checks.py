@@ -8,9 +8,9 @@ import numpy as np
 from potatolemon.autodiff.following import Follower, Slices, TrackingError, this_thread
 from potatolemon.support import nest
 from potatolemon.support.arrays import as_float
-from potatolemon.support.lookalike import Lookalike
 
 clock = types.SimpleNamespace(time=0)  # goes forward whenever a weight is changed
+_NESTS = frozenset([list, tuple, dict])
 
 
 def watched(x: Any) -> Any:
@@ -68,22 +68,25 @@ def after_gradient(tape: Any, gradients: dict[Any, Any], sources: Any) -> Any:
     doubt, tape.doubt = tape.doubt, None
     if doubt and any(getattr(one, "initializer", None) for one in nest.leaves(sources)):
         raise TrackingError(doubt)
-    given: set[int] = set()
-
-    def finished(source: Any) -> Any:
+    flat = type(sources) is list and _NESTS.isdisjoint(map(type, sources))
+    listed = sources if flat else nest.leaves(sources)
+    results, given = [], set()
+    for source in listed:
         gradient = gradients.get(source)
         if type(gradient) is Slices:
             gradient = gradient.total()
-        # Adding passes one array on to both terms, and summing passes a read-only view.
-        if gradient is not None and not isinstance(gradient, Lookalike):
-            if id(gradient) in given or gradient.base is not None:
+        if type(gradient) is np.ndarray:
+            # Adding passes one array on to both terms, and summing passes a read-only view.
+            if gradient.base is not None or id(gradient) in given:
                 gradient = gradient.copy()
             given.add(id(gradient))
-        if gradient is not None and any(other is not tape for other in this_thread.tapes):
-            return Follower.wrap(gradient).record([source], _no_higher_derivatives)
-        return gradient
-
-    return nest.mapped(finished, sources)
+        results.append(gradient)
+    if this_thread.tapes:  # which must not take a gradient for a constant
+        results = [
+            None if one is None else Follower.wrap(one).record([source], _no_higher_derivatives)
+            for one, source in zip(results, listed)
+        ]
+    return results if flat else nest.refilled(sources, results)
 
 
 def _no_higher_derivatives(_: Any) -> NoReturn:

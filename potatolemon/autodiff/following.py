@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from potatolemon.autodiff import rules
+from potatolemon.autodiff import masks, rules
 from potatolemon.support import nest
 from potatolemon.support.arrays import all_finite
 from potatolemon.support.lookalike import Lookalike, Options
@@ -17,6 +17,9 @@ _WAYS_OUT = (
     "Write it with NumPy's other functions, pass ops.stop_gradient(x) if no gradient should flow, "
     "or give the gradient yourself in a layer's forward."
 )
+# The options that the rules allow for. Others, such as `where` and `order`, change the gradient.
+_OPTIONS = {"axis", "axes", "keepdims", "dtype", "shape", "newshape", "indices"}
+_WRITERS = {"at", "copyto", "put", "put_along_axis", "putmask", "place", "fill_diagonal"}
 
 
 class TrackingError(TypeError):
@@ -83,6 +86,7 @@ class Follower(Lookalike):
     wrap: ClassVar[Any]  # the class of results
     value: Any
     watched = False
+    changeable = False  # whether `value` may be overwritten
     mask: Any = None  # for padded sequences: which steps are real
     activation: Any = None  # that it is the output of
 
@@ -103,21 +107,13 @@ class Follower(Lookalike):
         except TypeError as error:  # our version of the function lacks an argument
             if isinstance(error, TrackingError):
                 raise
-            return _without_rule(function, args, options, f" with these arguments ({error})")
+            y = _without_rule(function, args, options, f" with these arguments ({error})")
+            return _with_mask(y, function, args, options)
 
     def primitive(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
-        if not (this_thread.tapes or this_thread.context):
-            return function(*nest.mapped(value_of, args), **nest.mapped(value_of, options))
-        if function in rules.SLOPES and len(args) == len(rules.SLOPES[function]) and not options:
-            return _elementwise(function, args)
-        if function in rules.GRADIENTS and not options.keys() & {
-            "out",
-            "where",
-            "initial",
-            "order",
-        }:
-            return _by_rule(function, args, options)
-        return _without_rule(function, args, options)
+        if function is rules.unmask and self.mask is not None:
+            return _follow(np.where, (masks.widened(self.mask, self.ndim), self, 0), {})
+        return _with_mask(_follow(function, args, options), function, args, options)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         raise TrackingError(
@@ -165,24 +161,64 @@ def _refuse(what: str) -> NoReturn:
     raise TrackingError(f"The tape cannot follow {what}. {_WAYS_OUT}")
 
 
+def _follow(function: Any, args: tuple[Any, ...], options: Options) -> Any:
+    if not (this_thread.tapes or this_thread.context):
+        values, settings = nest.mapped(value_of, (args, options))
+        y = function(*values, **settings)
+        return y.copy() if function is rules.stop_gradient else y
+    if function in rules.SLOPES and len(args) == len(rules.SLOPES[function]) and not options:
+        return _elementwise(function, args)
+    usual = 0 < len(args) <= (3 if function is np.take_along_axis else 2)
+    if function in rules.GRADIENTS and usual and options.keys() <= _OPTIONS:
+        return _by_rule(function, args, options)
+    return _without_rule(function, args, options)
+
+
+def _with_mask(y: Any, function: Any, args: tuple[Any, ...], options: Options) -> Any:
+    """Pass the masks of padded arguments on to the result `y`."""
+    given = args[0] if function is np.concatenate and type(args[0]) in (list, tuple) else args
+    padded = [x for x in given if isinstance(x, Follower) and x.mask is not None]
+    if not (padded and (this_thread.tapes or this_thread.context) and hasattr(y, "dtype")):
+        return y
+    if function in (np.full_like, np.empty_like):  # they read only the shape
+        return y
+    if all(masks.survives(x, y, function, args, options) for x in padded):
+        if isinstance(y, Follower):
+            y.mask = masks.combined([x.mask for x in padded], y)
+    elif not getattr(this_thread.context, "handles_mask", False):
+        raise TrackingError(
+            f"Here {function.__name__} mixes or cuts the steps of padded sequences, so the padding "
+            "would count. Use a layer that skips it, such as GlobalAveragePooling1D, or "
+            "ops.unmask(x), which puts zeros there."
+        )
+    return y
+
+
 def _lasting(arg: Any) -> Any:
-    """Return an argument's value. An array is copied, as its owner may change it before long."""
+    """Return an argument's value: a copy, if it could change unnoticed before the walk back."""
     if isinstance(arg, Follower):
-        return arg.value
+        unguarded = arg.changeable and not arg.watched  # the tape checks those that it watches
+        return arg.value.copy() if unguarded and this_thread.tapes else arg.value
     return arg.copy() if this_thread.tapes and isinstance(arg, np.ndarray) else arg
 
 
-def _result(value: Any) -> Any:
+def _result(value: Any, watched: Any) -> Any:
     """Only real numbers can have a gradient, so comparisons and indices are plain arrays."""
-    return Follower.wrap(value) if getattr(value, "dtype", np.dtype(int)).kind == "f" else value
+    kind = value.dtype.kind if hasattr(value, "dtype") else "i"
+    if kind in "cO" and watched and this_thread.tapes:
+        _refuse(f"values of dtype {value.dtype}")
+    return Follower.wrap(value) if kind == "f" else value
+
+
+def _unlisted(arg: Any) -> Any:
+    """Turn a list into an array, which is refused if it would hide a tracked value."""
+    return np.asarray(arg) if isinstance(arg, list | tuple) else arg
 
 
 def _elementwise(function: Any, args: tuple[Any, ...]) -> Any:
-    values = [np.asarray(a) if isinstance(a, list | tuple) else _lasting(a) for a in args]
+    values = [_lasting(_unlisted(arg)) for arg in args]
     y, slopes = function(*values), rules.SLOPES[function]
-    if y.dtype.kind != "f":
-        return y
-    watched = [i for i, arg in enumerate(args) if getattr(arg, "watched", False)]
+    watched = [i for i, arg in enumerate(args) if isinstance(arg, Follower) and arg.watched]
 
     def backward(dy: Any) -> Iterator[Any]:
         for i in watched:
@@ -190,45 +226,53 @@ def _elementwise(function: Any, args: tuple[Any, ...]) -> Any:
             # A zero stays zero through an infinite slope, such as one that `where` discards.
             if gradient is not dy and (isinstance(gradient, Lookalike) or not all_finite(gradient)):
                 gradient = np.where(dy == 0, dy, gradient)
+                if function in (np.maximum, np.minimum):  # the loser gets 0, even of an infinity
+                    gradient = np.where(values[i] == y, gradient, 0)
             yield rules.unbroadcast(gradient, values[i])
 
-    return Follower.wrap(y).record([args[i] for i in watched], backward)
+    result = _result(y, watched)
+    return result.record([args[i] for i in watched], backward) if result is not y else y
 
 
 def _by_rule(function: Any, args: tuple[Any, ...], options: Options) -> Any:
+    if function is np.concatenate:
+        inputs = [_unlisted(one) for one in args[0]]
+        args = inputs, *args[1:]
+    else:
+        inputs = [_unlisted(one) for one in args[: 2 if function is np.matmul else 1]]
+        args = *inputs, *args[len(inputs) :]
     values, settings = nest.mapped(_lasting, (args, options))
     y = function(*values, **settings)
-    if function is np.matmul:
-        inputs, values = args, [np.asarray(v) if isinstance(v, list) else v for v in values]
-    else:
-        inputs = args[0] if function is np.concatenate else args[:1]
-    watched = [i for i, one in enumerate(inputs) if getattr(one, "watched", False)]
+    watched = [i for i, one in enumerate(inputs) if isinstance(one, Follower) and one.watched]
 
     def backward(dy: Any) -> list[Any]:
         if function is operator.getitem:
-            return [Slices(*values, dy)]
+            return [Slices(values[0], values[1], dy)]
         if function in (np.matmul, np.concatenate):
             return [rules.GRADIENTS[function](i, dy, *values, **settings) for i in watched]
         return [rules.GRADIENTS[function](dy, y, *values, **settings)]
 
-    result = _result(y)
+    result = _result(y, watched)
     return result.record([inputs[i] for i in watched], backward) if result is not y else y
 
 
 def _without_rule(function: Any, args: tuple[Any, ...], options: Options, why: str = "") -> Any:
     """Compute what needs no gradient, and refuse the rest."""
-    given = [one for one in nest.leaves((args, options)) if isinstance(one, Follower)]
     name = getattr(function, "__name__", "this function")
-    risky = function not in rules.FLAT and this_thread.tapes and any(one.watched for one in given)
-    written = nest.leaves(options.get("out", args[0] if name in ("at", "copyto", "put") else []))
-    if (risky and written) or any(type(one) is Follower.wrap for one in written):
+    # Of the arguments of `full_like`, only the fill value has a gradient.
+    given = args[1:] if function is np.full_like else () if function in rules.FLAT else args
+    watched = any(isinstance(x, Follower) and x.watched for x in nest.leaves((given, options)))
+    risky = watched and this_thread.tapes
+    written = nest.leaves(options.get("out", args[:1] if name in _WRITERS else []))
+    if (risky and written) or any(isinstance(x, Follower) and not x.changeable for x in written):
         raise TrackingError(
             f"The tape cannot follow {name} into an existing array. Write a = a + b, not a += b, "
             "and leave out out=."
         )
-    results = nest.mapped(
-        _result, function(*nest.mapped(value_of, args), **nest.mapped(value_of, options))
-    )
+    values, settings = nest.mapped(value_of, (args, options))
+    if function is rules.stop_gradient and args[0].changeable:
+        values = [values[0].copy()]
+    results = nest.mapped(lambda y: _result(y, risky), function(*values, **settings))
     if risky and any(isinstance(one, Follower | float) for one in nest.leaves(results)):
         _refuse(f"the function {name}{why}")
     return results

@@ -72,15 +72,18 @@ SLOPES: dict[Any, list[Rule]] = {
 
 def stop_gradient(x: Any) -> Any:
     """Return the same values, as a constant through which no gradient flows."""
-    if getattr(x, "level", 0) < 2:
-        return x
-    return x.handle(stop_gradient, (x,), {})
+    return x if getattr(x, "level", 0) < 2 else x.handle(stop_gradient, (x,), {})
+
+
+def unmask(x: Any) -> Any:
+    """Return padded sequences with zeros at the padding, which from here on count as values."""
+    return x if getattr(x, "level", 0) < 2 else x.handle(unmask, (x,), {})
 
 
 # A small change in their arguments changes nothing, so they pass no gradient on.
 FLAT = {
     *(np.sign, np.floor, np.ceil, np.rint, np.trunc, np.floor_divide, np.heaviside),
-    *(np.full_like, np.empty_like, np.zeros_like, np.ones_like, stop_gradient),
+    *(np.empty_like, np.full_like, stop_gradient),
 }
 
 
@@ -115,7 +118,7 @@ def _spread(reduced: Any, a: Any, axis: Any) -> Any:
     return reduced.reshape([1 if i in axes_of(a, axis) else n for i, n in enumerate(a.shape)])
 
 
-def _sum(dy: Any, y: Any, a: Any, axis: Any = None, *_: Any, **__: Any) -> Any:
+def _sum(dy: Any, y: Any, a: Any, axis: Any = None, **_: Any) -> Any:
     return np.broadcast_to(_spread(dy.astype(a.dtype, copy=False), a, axis), a.shape)
 
 
@@ -132,14 +135,12 @@ def _prod(dy: Any, y: Any, a: Any, axis: Any = None, **_: Any) -> Any:
     return _spread(dy, a, axis) * others
 
 
-def _cumsum(dy: Any, y: Any, a: Any, axis: Any = None) -> Any:
+def _cumsum(dy: Any, y: Any, a: Any, axis: Any = None, **_: Any) -> Any:
     return np.flip(np.cumsum(np.flip(dy, axis), axis), axis).reshape(a.shape)
 
 
 def _transpose(dy: Any, y: Any, a: Any, axes: Any = None) -> Any:
-    return np.transpose(
-        dy, None if axes is None else np.argsort(np.array(axes, int) % max(a.ndim, 1)).tolist()
-    )
+    return np.transpose(dy, None if axes is None else np.argsort(axes_of(a, axes)).tolist())
 
 
 def _take_along_axis(dy: Any, y: Any, a: Any, indices: Any, axis: int = -1) -> Any:
@@ -162,7 +163,7 @@ def _matmul(which: int, dy: Any, a: Any, b: Any) -> Any:
     return unbroadcast(a.mT @ dy, b).reshape(wanted.shape)
 
 
-def _concatenate(which: int, dy: Any, arrays: Any, axis: Any = 0) -> Any:
+def _concatenate(which: int, dy: Any, arrays: Any, axis: Any = 0, **_: Any) -> Any:
     sizes = [np.size(a, axis) for a in arrays]
     end, a = list(itertools.accumulate(sizes))[which], arrays[which]
     return unbroadcast(along(dy, axis or 0, slice(end - sizes[which], end)).reshape(a.shape), a)
@@ -176,6 +177,7 @@ GRADIENTS: dict[Any, Any] = {
     np.prod: _prod,
     np.cumsum: _cumsum,
     np.copy: lambda dy, y, a: dy,
+    unmask: lambda dy, y, a: dy,  # if there is a mask, `where` stands in for it
     astype: lambda dy, y, a, dtype: dy.astype(a.dtype),
     np.reshape: lambda dy, y, a, *_, **__: dy.reshape(a.shape),
     np.transpose: _transpose,

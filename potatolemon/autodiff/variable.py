@@ -32,6 +32,7 @@ class Variable(Tracked):
 
     value: Any = _Undrawn()
     shape: Shape = ()
+    changeable = True
     initializer: Any = None  # if a layer declared it
     listed = True  # False for bookkeeping that `get_weights` leaves out
     changed = 0  # the time on the tapes' clock

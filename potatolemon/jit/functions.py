@@ -108,5 +108,6 @@ FUNCTIONS |= {
     np.copy: StandIn.copy,
     np.reshape: StandIn.reshape,
     astype: StandIn.astype,
-    **{function: viewer(function) for function in (np.transpose, np.broadcast_to)},
+    np.transpose: viewer(np.transpose),
+    np.broadcast_to: viewer(np.broadcast_to),
 }

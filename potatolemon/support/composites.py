@@ -38,15 +38,19 @@ def _var(a: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> 
     return squares / (math.prod(a.shape[i] for i in axes_of(a, axis)) - ddof)
 
 
+def _root(total: Any, power: float = 2) -> Any:
+    """A length has a corner at 0. This gives it a slope of 0 there, rather than NaN."""
+    return np.where(total == 0, 0, np.sqrt(total) if power == 2 else total ** (1 / power))
+
+
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     if ord not in (None, "fro"):
-        if len(axes_of(x, axis)) > 1:
-            raise TypeError(f"the norm of a matrix with ord={ord!r} is not supported")
+        if len(axes_of(x, axis)) > 1 or ord <= 0:
+            raise TypeError(f"this norm is not supported with ord={ord!r}")
         if ord == np.inf:
             return np.max(np.abs(x), axis, keepdims=keepdims)
     power = 2 if ord in (None, "fro") else ord
-    total = np.sum(np.abs(x) ** power, axis, keepdims=keepdims)
-    return np.where(total == 0, 0, total ** (1 / power))  # which has a slope of 0 at 0
+    return _root(np.sum(np.abs(x) ** power, axis, keepdims=keepdims), power)
 
 
 def _clip(a: Any, min: Any = None, max: Any = None, a_min: Any = None, a_max: Any = None) -> Any:
@@ -122,7 +126,7 @@ def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 
 
 def _tile(a: Any, reps: Any) -> Any:
-    reps = list(reps) if isinstance(reps, tuple | list) else [reps]
+    reps = list(reps) if isinstance(reps, tuple | list | np.ndarray) else [reps]
     sizes, reps = [1] * (len(reps) - a.ndim) + [*a.shape], [1] * (a.ndim - len(reps)) + reps
     once = a.reshape([n for size in sizes for n in (1, size)])
     copies = np.broadcast_to(once, [n for pair in zip(reps, sizes) for n in pair])
@@ -131,7 +135,7 @@ def _tile(a: Any, reps: Any) -> Any:
 
 def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     a = np.moveaxis(a, (axis1, axis2), (-2, -1))
-    return a[..., *np.nonzero(np.eye(*a.shape[-2:], k=offset))]
+    return a[..., *np.nonzero(np.eye(a.shape[-2], a.shape[-1], offset))]
 
 
 def _triangle(a: Any, k: int, keep: Callable[[Any, Any], Any]) -> Any:
@@ -148,7 +152,7 @@ def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     if tuple(a.shape[len(rows) :]) != tuple(inner):
         raise ValueError(f"The shapes {a.shape} and {b.shape} are not aligned.")
     size = math.prod(inner)
-    return (a.reshape(-1, size) @ b.reshape(size, -1)).reshape((*rows, *columns))
+    return (a.reshape((*rows, size)) @ b.reshape(size, -1)).reshape((*rows, *columns))
 
 
 def _dot(a: Any, b: Any) -> Any:
@@ -183,7 +187,8 @@ def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
             _arrange(b, others, batch + inner + columns),
         )
         n, sizes = len(batch), (a.shape[: a.ndim - len(inner)], b.shape[len(batch + inner) :])
-        a = a.reshape(*a.shape[:n], math.prod(sizes[0][n:]), -1)
+        # Against one matrix the rows can stay apart, and so keep their mask if they have one.
+        a = a.reshape(*a.shape[:n], math.prod(sizes[0][n:]), -1) if n else a.reshape(*sizes[0], -1)
         c = a @ b.reshape(*b.shape[:n], -1, math.prod(sizes[1]))
         a, letters = c.reshape((*c.shape[:n], *sizes[0][n:], *sizes[1])), batch + rows + columns
     return _arrange(a, letters, wanted)
@@ -235,7 +240,7 @@ COMPOSITES: dict[Any, Callable[..., Any]] = {
     np.amin: np.min,
     np.mean: _mean,
     np.var: _var,
-    np.std: lambda *args, **options: np.sqrt(_var(*args, **options)),
+    np.std: lambda *args, **options: _root(_var(*args, **options)),
     np.linalg.norm: _norm,
     np.diff: lambda a, *, axis=-1: along(a, axis, slice(1, None)) - along(a, axis, slice(-1)),
     np.ravel: lambda a: np.reshape(a, -1),
@@ -248,7 +253,9 @@ COMPOSITES: dict[Any, Callable[..., Any]] = {
     np.stack: lambda arrays, axis=0: np.concatenate(
         [np.expand_dims(a, axis) for a in arrays], axis
     ),
-    np.hstack: lambda arrays: np.concatenate(arrays, min(np.ndim(arrays[0]) - 1, 1)),
+    np.hstack: lambda arrays: np.concatenate(
+        [a if np.ndim(a) else np.ravel(a) for a in arrays], int(np.ndim(arrays[0]) > 1)
+    ),
     np.vstack: lambda arrays: np.concatenate([_rows(a) for a in arrays]),
     np.column_stack: lambda arrays: np.concatenate([_columns(a) for a in arrays], 1),
     np.split: lambda a, indices_or_sections, axis=0: _split(a, indices_or_sections, axis),
@@ -270,7 +277,9 @@ COMPOSITES: dict[Any, Callable[..., Any]] = {
     np.tril: lambda a, k=0: _triangle(a, k, np.less_equal),
     np.triu: lambda a, k=0: _triangle(a, k, np.greater_equal),
     np.dot: _dot,
-    np.vecdot: lambda a, b, axis=-1, **options: np.sum(a * b, axis, **options),
+    np.vecdot: lambda a, b, axis=-1: np.sum(
+        np.moveaxis(a, axis, -1) * np.moveaxis(b, axis, -1), -1
+    ),
     np.vdot: lambda a, b: np.sum(np.ravel(a) * np.ravel(b)),
     np.outer: lambda a, b: np.reshape(a, (-1, 1)) * np.ravel(b),
     np.inner: functools.partial(_tensordot, axes=([-1], [-1])),

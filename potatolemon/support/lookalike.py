@@ -94,6 +94,11 @@ class Lookalike:
 
         def __getattr__(self, name: str) -> Any: ...
         def __array__(self) -> Any: ...
+        def __neg__(self) -> Any: ...
+        def __add__(self, other: Any) -> Any: ...
+
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+        __pow__ = __matmul__ = __rmatmul__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
 
 
 def _one_or_many(values: tuple[Any, ...]) -> Any:
@@ -106,7 +111,8 @@ def _method(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _operator(ufunc: np.ufunc, swapped: bool) -> Callable[[Lookalike, Any], Any]:
     def apply(self: Lookalike, other: Any) -> Any:
-        if other is None or isinstance(other, str):
+        declines = getattr(other, "__array_ufunc__", True) is None  # NumPy's way to opt out
+        if declines or other is None or isinstance(other, str):
             return NotImplemented
         higher = other if getattr(other, "level", 0) > self.level else self
         return higher.primitive(ufunc, (other, self) if swapped else (self, other), {})
