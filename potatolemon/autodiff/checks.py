@@ -1,6 +1,7 @@
-"""What a tape makes sure of, before and after it walks back. Each error would be a wrong gradient."""
+"""What a tape makes sure of, before and after it walks back, so that no gradient is wrong."""
 
 import types
+from itertools import repeat
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,7 +11,6 @@ from potatolemon.support import nest
 from potatolemon.support.arrays import as_float
 
 clock = types.SimpleNamespace(time=0)  # goes forward whenever a weight is changed
-_NESTS = frozenset([list, tuple, dict])
 
 
 def watched(x: Any) -> Any:
@@ -68,7 +68,7 @@ def after_gradient(tape: Any, gradients: dict[Any, Any], sources: Any) -> Any:
     doubt, tape.doubt = tape.doubt, None
     if doubt and any(getattr(one, "initializer", None) for one in nest.leaves(sources)):
         raise TrackingError(doubt)
-    flat = type(sources) is list and _NESTS.isdisjoint(map(type, sources))
+    flat = type(sources) is list and all(map(isinstance, sources, repeat(Follower)))
     listed = sources if flat else nest.leaves(sources)
     results, given = [], set()
     for source in listed:

@@ -57,7 +57,7 @@ def value_of(x: Any) -> Any:
 
 
 class Slices:
-    """A gradient for some parts of a value. A loop over its rows so needs no full array for each."""
+    """A gradient for some parts of a value, so that a loop over rows makes no full arrays."""
 
     __array_ufunc__ = None  # so that `array + slices` comes here
 
@@ -73,7 +73,9 @@ class Slices:
     def total(self) -> Any:
         if isinstance(self.like, list):  # the several results of one step
             return [dict(self.parts).get(i) for i in range(len(self.like))]
-        total = np.zeros_like(self.parts[0][1], self.like.dtype, shape=self.like.shape)
+        # While a step is compiled, only a stand-in for an array can have stand-ins added to it.
+        kind = max((part for _, part in self.parts), key=lambda part: getattr(part, "level", 0))
+        total = np.zeros_like(kind, self.like.dtype, shape=self.like.shape)
         for index, gradient in self.parts:
             rules.add_at(total, index, gradient)
         return total

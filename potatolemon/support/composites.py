@@ -126,7 +126,7 @@ def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 
 
 def _tile(a: Any, reps: Any) -> Any:
-    reps = list(reps) if isinstance(reps, tuple | list | np.ndarray) else [reps]
+    reps = list(reps) if isinstance(reps, tuple | list) or np.ndim(reps) else [reps]
     sizes, reps = [1] * (len(reps) - a.ndim) + [*a.shape], [1] * (a.ndim - len(reps)) + reps
     once = a.reshape([n for size in sizes for n in (1, size)])
     copies = np.broadcast_to(once, [n for pair in zip(reps, sizes) for n in pair])

@@ -106,7 +106,8 @@ def _one_or_many(values: tuple[Any, ...]) -> Any:
 
 
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, *args, **options: function(self, *args, **options)
+    # A ufunc, unlike a Python function, is not given `self` when it is an attribute of a class.
+    return lambda self, *args, **options: function(self, *args, **options)  # noqa: PLW0108
 
 
 def _operator(ufunc: np.ufunc, swapped: bool) -> Callable[[Lookalike, Any], Any]:

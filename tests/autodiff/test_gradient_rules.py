@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from potatolemon import GradientTape, Input, Model, Variable, layers, ops, optimizers
 from potatolemon.autodiff import rules
+from potatolemon.jit.record import record
 from potatolemon.support.composites import COMPOSITES
 from potatolemon.support.lookalike import astype
 
@@ -256,3 +257,15 @@ def test_a_step_of_fit_on_symbols_is_the_tapes_step(jit):
         b -= 0.5 * db
     model.fit(x, y, epochs=3, batch_size=8, verbose=0)
     assert_allclose(model.get_weights()[0], w, atol=1e-4)
+
+
+def test_a_gradient_that_is_partly_constant_can_be_compiled():
+    """One slice's gradient is a plain array, and the other's is known only when run."""
+
+    def step(a):
+        with GradientTape() as tape:
+            x = tape.watch(a)
+            y = (x[0] ** 2).sum() + x[1].sum()
+        return [tape.gradient(y, x)]
+
+    assert record(step, [draw(2, 3)]).outputs[0].shape == (2, 3)
