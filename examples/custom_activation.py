@@ -7,12 +7,12 @@ from potatolemon import Activation, Model, activations, datasets, layers, optimi
 
 @activations.register
 def squareplus(z):
-    """A function is enough: its slope is found numerically."""
+    """A function is enough: its slope is found for you."""
     return (z + np.sqrt(z * z + 4)) / 2
 
 
 class Snake(Activation):
-    """A class can have settings and an exact derivative, which `fit` checks on first use."""
+    """A class can have settings, and a derivative of its own, which `fit` checks on first use."""
 
     def __init__(self, frequency=1.0):
         self.frequency = frequency

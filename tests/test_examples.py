@@ -18,10 +18,18 @@ CASES = {  # the most epochs, and the least accuracy for each line that reports 
     "mnist_convnet": (4, [80]),
     "fashion_mnist": (4, [80]),
 }
+RANGES = {  # for each line that ends in a figure, where it must lie
+    "learned_activation": [(0, 70), (95, 100)],
+    "residual_network": [(0, 80), (93, 100)],
+    "two_inputs_two_outputs": [(0, 1), (92, 100)],  # always guessing 9 is out by 3.3
+    "saliency_map": [(70, 100), (0, 30)],
+    "gan": [(90, 100), (2, 12.5)],
+    "policy_gradient": [(0, 10), (95, 100)],
+}
 
 
-def test_the_table_has_every_example():
-    assert set(CASES) == {path.stem for path in EXAMPLES.glob("*.py")}
+def test_the_tables_have_every_example():
+    assert {*CASES, *RANGES} == {path.stem for path in EXAMPLES.glob("*.py")}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -39,3 +47,11 @@ def test_the_example_learns(name, monkeypatch, tmp_path, capsys):
     assert len(found) == len(marks)
     assert all(accuracy >= mark for accuracy, mark in zip(found, marks)), found
     assert ("Gentoo" in printed) == (name == "penguins")
+
+
+@pytest.mark.parametrize("name", RANGES)
+def test_the_example_reaches_its_marks(name, capsys):
+    runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    found = re.findall(r": ([\d.]+)%?$", capsys.readouterr().out, re.MULTILINE)
+    for figure, (least, most) in zip(found, RANGES[name], strict=True):
+        assert least <= float(figure) <= most, found
