@@ -226,3 +226,45 @@ def test_bad_calls_get_the_errors_of_fit():
         Model([Dense(1)]).diagnose(NORMAL, NORMAL[:, 0])
     with pytest.raises(ValueError, match="rows"):
         classifier([]).diagnose(FLAT, DIGITS[:5])
+
+
+def blamed(model, x, y):
+    return [(finding.kind, finding.layer) for finding in model.diagnose(x, y).findings]
+
+
+@pytest.mark.parametrize("shortcuts", [False, True])
+def test_shortcuts_cure_vanishing_gradients_even_if_the_last_layer_is_declared_first(shortcuts):
+    class Deep(Model):
+        def __init__(self):
+            super().__init__(seed=0)
+            self.last = Dense(1)
+            self.blocks = [Dense(5, "sigmoid", name=f"block_{i}") for i in range(10)]
+
+        def call(self, a):
+            for block in self.blocks:
+                a = a + block(a) - 0.5 if shortcuts else block(a)
+            return self.last(a)
+
+    model = Deep()
+    model.compile("adam", "mse")
+    expected = [] if shortcuts else [("vanishing_gradients", "block_0")]
+    assert blamed(model, NORMAL, NORMAL[:, 0]) == expected
+
+
+def test_each_input_and_output_of_a_branching_model_is_examined():
+    a, b = Input((5,), name="a"), Input((5,), name="b")
+    both = layers.concatenate([Dense(8, name="on_a")(a), Dense(8, name="on_b")(b)])
+    model = Model([a, b], [Dense(1, "sigmoid")(both), Dense(1)(both)], seed=0)
+    model.compile("adam", ["binary_crossentropy", "mse"])
+    sign, size = NORMAL[:, 0] > 0, NORMAL[:, 1]
+    assert blamed(model, [NORMAL, NORMAL], [sign, size]) == []
+    assert blamed(model, [NORMAL, NORMAL * 500], [sign, size])[0] == ("unscaled_inputs", "on_b")
+    assert blamed(model, [NORMAL, NORMAL], [sign, size * 1e4])[0] == ("unscaled_targets", None)
+
+
+def test_dead_units_are_found_on_a_side_branch():
+    x = Input((5,))
+    side = Dense(5, "relu", bias_initializer=initializers.Constant(-50), name="side")(x)
+    model = Model(x, Dense(1)(x + side), seed=0)
+    model.compile("adam", "mse")
+    assert ("dead_units", "side") in blamed(model, NORMAL, NORMAL[:, 0])

@@ -1,4 +1,5 @@
 import io
+import itertools
 import pickle
 import sys
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 from potatolemon import (
+    GradientTape,
     Input,
     McCullochPitts,
     Model,
@@ -16,6 +18,7 @@ from potatolemon import (
     layers,
     losses,
     plot,
+    utils,
 )
 from potatolemon.layers import Dense
 
@@ -304,3 +307,114 @@ def test_what_cannot_be_drawn_is_explained(model):
         with pytest.raises((TypeError, ValueError), match=message):
             draw()
     assert not plt.get_fignums()
+
+
+class Bend(layers.Layer):
+    def build(self, input_shape):
+        self.curve = self.add_weight(shape=input_shape[-1:], initializer="ones")
+
+    def call(self, z):
+        return z + self.curve * z**2
+
+
+class Backwards(Model):
+    """Declares its layers in the opposite order to that of their use."""
+
+    def __init__(self):
+        super().__init__(seed=0)
+        self.last, self.first = Dense(3, "softmax", name="last"), Dense(2, name="first")
+
+    def call(self, x):
+        return self.last(x + self.first(x))
+
+
+def residual():
+    x = Input((2,), name="x")
+    a = Dense(2, name="outer")(Dense(5, "tanh", name="inner")(x))
+    return Model(x, Dense(3, "softmax", name=AWKWARD[1])(layers.Add(name="sum")([x, a])), seed=0)
+
+
+def test_plot_model_draws_a_box_for_each_layer_and_an_arrow_for_each_use(tmp_path):
+    ax = utils.plot_model(residual(), tmp_path / "model.png", show_shapes=True)
+    assert (tmp_path / "model.png").read_bytes().startswith(b"\x89PNG")
+    boxes = {text.get_text().split()[0]: text for text in ax.texts if text.get_text()}
+    assert list(boxes) == ["x", "inner", "outer", "sum", AWKWARD[1]]
+    assert boxes["inner"].get_text() == "inner\nDense, tanh\n(None, 5)"
+    following = {}
+    for arrow in (text for text in ax.texts if not text.get_text()):
+        following.setdefault(arrow.xyann, []).append(arrow.xy)
+    names = {box.get_position(): name for name, box in boxes.items()}
+
+    def end(place):
+        return names.get(place) or end(*following[place])
+
+    links = {(name, end(to)) for place, name in names.items() for to in following.get(place, [])}
+    row = ["x", "inner", "outer", "sum", AWKWARD[1]]
+    assert links == {*itertools.pairwise(row), ("x", "sum")}
+
+
+def test_plot_model_keeps_boxes_apart_and_inside_the_figure():
+    inputs = [Input((2,), name=f"a_rather_long_name_{i}") for i in range(4)]
+    shared = Dense(3)
+    ax = utils.plot_model(Model(inputs, layers.add([shared(x) for x in inputs])), show_shapes=True)
+    ax.figure.canvas.draw()
+    boxes = [text.get_bbox_patch().get_window_extent() for text in ax.texts if text.get_text()]
+    assert len(boxes) == 9
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+    assert all(ax.figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+def test_an_activation_layer_gets_the_curve_of_each_unit():
+    bend = Bend()
+    Model([Input((3,)), Dense(2, bend)])
+    bend.set_weights([[0.5, -2]])
+    lines = plot.activation(bend).lines
+    z = lines[0].get_xdata()
+    expected = [z + 0.5 * z**2, z - 2 * z**2, 1 + z, 1 - 4 * z]
+    np.testing.assert_allclose([line.get_ydata() for line in lines], expected, atol=1e-4)
+
+
+def test_drawing_a_new_activation_layer_leaves_it_unbuilt():
+    bend = Bend()
+    assert plot.activation(bend, limits=(0, 2)).lines[0].get_ydata()[-1] == 6
+    assert not bend.built
+
+
+def test_a_flat_activation_layer_has_slope_zero():
+    assert not plot.activation(layers.Lambda(np.round)).lines[1].get_ydata().any()
+
+
+@pytest.mark.parametrize("make", [residual, Backwards])
+def test_gradient_sizes_of_a_branching_model_are_in_order_of_use(make):
+    model = make()
+    model.compile("adam", "sparse_categorical_crossentropy")
+    model.build((None, 2))
+    ax = plot.gradient_sizes(model, X, IDS)
+    names = ["first", "last"] if make is Backwards else ["inner", "outer", AWKWARD[1]]
+    assert [label.get_text() for label in ax.get_xticklabels()] == names
+    with GradientTape() as tape:
+        loss = -np.mean(np.log(model(X))[np.arange(len(X)), IDS])
+    gradients = tape.gradient(loss, [model.get_layer(name).kernel for name in names])
+    sizes = [np.sqrt(np.mean(one**2)) for one in gradients]
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), sizes, rtol=1e-4)
+
+
+def test_pictures_that_would_mislead_are_refused():
+    subclass = Backwards()
+    subclass.build((None, 2))
+    for model in (residual(), subclass):
+        with pytest.raises(ValueError, match="in one row"):
+            plot.network(model)
+    with pytest.raises(ValueError, match="summary"):
+        utils.plot_model(subclass)
+    with pytest.raises(ValueError, match="Pass its activation"):
+        plot.activation(Dense(1, "relu"))
+    x = Input((2,))
+    two = Model(x, [Dense(1)(x), Dense(3, "softmax")(x)])
+    two.compile("adam", ["mse", "sparse_categorical_crossentropy"])
+    two.fit(X, [X[:, 0], IDS], verbose=0)
+    with pytest.raises(ValueError, match="one output"):
+        plot.confusion_matrix(two, X, IDS)
+    two.trainable = False
+    with pytest.raises(ValueError, match="no trainable weights"):
+        plot.gradient_sizes(two, X, [X[:, 0], IDS])

@@ -69,6 +69,7 @@ class Probe:
         with stepping(watched, True, np.random.default_rng(0)):
             with GradientTape() as tape:
                 loss, outputs = self._loss(watched)
+            used = dict.fromkeys(one for _, inputs, _ in tape.steps for one in inputs)
             gradients = dict(
                 zip(watched.trainable_weights, tape.gradient(loss, watched.trainable_weights))
             )
@@ -77,13 +78,18 @@ class Probe:
             self.ends = [(h, in_shape_of(a, y), a) for h, y, a, _ in paired if h.loss]
             self.end_losses = [float(h.loss.average(y, a).value) for h, y, a in self.ends]
         self.loss = float(value_of(loss))
-        # The root mean square of the gradient for each learning layer's main weights.
-        self.gradient_sizes: list[tuple[Layer, float]] = []
-        for layer in watched.inventory.layers:
-            for one in [one for one in layer.own_variables().values() if one.trainable][:1]:
-                self.gradient_sizes.append(
-                    (layer, 0.0 if gradients[one] is None else float(rms(gradients[one])))
-                )
+        # The root mean square of the gradient for each learning layer's main weights, in order
+        # of use: a subclass may declare its last layer first.
+        owners = {
+            one: layer
+            for layer in watched.inventory.layers
+            for one in [one for one in layer.own_variables().values() if one.trainable][:1]
+        }
+        self.gradient_sizes: list[tuple[Layer, float]] = [
+            (owners[one], 0.0 if gradients[one] is None else float(rms(gradients[one])))
+            for one in used | owners
+            if one in owners
+        ]
 
     def _noting(self, layer: Layer) -> Any:
         def call(x: Any) -> Any:

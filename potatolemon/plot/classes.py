@@ -45,7 +45,7 @@ class _Labelled:
             raise TypeError(
                 f"Expected a Model, Perceptron or SigmoidNeuron; received {type(model).__name__}."
             )
-        if reader.schema.task.kind == "regression":
+        if reader.schema.task.kind == "regression" and len(reader.schema.tasks) == 1:
             raise ValueError("This model predicts quantities, so it has no classes to draw.")
         examples = reader.examples(x, y)
         task = reader.schema.task

@@ -15,6 +15,7 @@ from potatolemon.data.schema import Inlet, Schema
 from potatolemon.diagnostics.probe import Probe
 from potatolemon.layers import Layer
 from potatolemon.layers.activation import as_activation
+from potatolemon.layers.neurons import Neurons
 from potatolemon.models import Model
 from potatolemon.neuron import Path, weighted_sum
 from potatolemon.plot import style
@@ -59,10 +60,11 @@ def _learned_curves(layer: Layer, z: Array) -> tuple[Array, Array]:
     with GradientTape() as tape:
         inputs = tape.watch(np.multiply.outer(z, np.ones(example)))
         outputs = layer(inputs, training=False)
-    a, slope = (
-        v.reshape(len(z), -1)[:, :_MOST_UNITS]
-        for v in (outputs.value, tape.gradient(outputs, inputs))
-    )
+    if outputs.shape != inputs.shape or any(isinstance(k, Neurons) for k in layer.inventory.layers):
+        raise ValueError(f"{layer} mixes its inputs, so it has no curve. Pass its activation.")
+    found = tape.gradient(outputs, inputs)
+    both = outputs.value, np.zeros(inputs.shape) if found is None else found
+    a, slope = (one.reshape(len(z), -1)[:, :_MOST_UNITS] for one in both)
     return a, slope
 
 
@@ -116,7 +118,9 @@ def gradient_sizes(
 
     To compare models, draw them on one `ax`, each with a `label`.
     """
-    layers, sizes = zip(*Probe(model, x, y).gradient_sizes)
+    if not (measured := Probe(model, x, y).gradient_sizes):
+        raise ValueError("The model has no trainable weights, so there is no gradient to draw.")
+    layers, sizes = zip(*measured)
     ax = style.axes(ax)
     colour = style.next_colour(ax)
     drawable = [size if 0 < size < np.inf else np.nan for size in sizes]

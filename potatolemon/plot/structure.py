@@ -51,7 +51,7 @@ def _wiring(model: Model | Perceptron | SigmoidNeuron) -> list[tuple[Array, Arra
             or (layer.trainable_weights and not layer.by_hand)
         ):
             raise ValueError(
-                f"A diagram shows dense layers in a row, and cannot show {layer}. "
+                f"A diagram shows dense layers in one row, and cannot show {layer} here. "
                 "Use utils.plot_model(model), model.summary() or plot.weights(model)."
             )
         elif wiring and wiring[-1][2] == "linear":  # an activation may be a layer of its own

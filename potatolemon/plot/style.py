@@ -49,7 +49,7 @@ def as_chart(ax: Axes, across: str, up: str) -> None:
 
 def name_columns(ax: Axes, names: list[str]) -> None:
     """Put a name at each whole position, slanted if they would otherwise run together."""
-    crowded = len(names) * max(map(len, names)) > 45
+    crowded = len(names) * max(map(len, names)) > 40
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(names)), names, **PLAIN, **(slant if crowded else {}))
 
