@@ -67,6 +67,8 @@ nav:
   - Look it up:
       - data.md
       - training.md
+      - branching.md
+      - gradients.md
       - keras.md
       - extending.md
       - saved-files.md

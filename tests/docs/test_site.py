@@ -73,7 +73,7 @@ def test_show_places_each_figure_once_and_in_order(site):
 
 def test_source_is_the_library_s_own(site):
     shown = re.sub(r"<[^>]+>", "", site["source"])
-    assert "potatolemon/activations.py" in shown
+    assert "potatolemon/activations/classic.py" in shown
     assert inspect.getsource(activations.Sigmoid.forward).splitlines()[-1].strip() in shown
 
 
