@@ -293,10 +293,10 @@ def test_a_tally_may_be_a_plain_pair():
 
 def test_a_missing_method_is_named():
     class Unfinished(Activation):
-        def forward(self, z):
+        def derivative(self, z, a):
             return z
 
-    with pytest.raises(TypeError, match="derivative"):
+    with pytest.raises(TypeError, match="forward"):
         Dense(1, "unfinished")
 
 
@@ -414,5 +414,12 @@ def test_an_activation_and_a_metric_may_share_a_name(reloaded):
 
 
 def test_a_function_where_a_class_is_needed_says_which():
-    with pytest.raises(TypeError, match="subclass of Loss"):
-        regressor(loss=lambda y, a: (a - y) ** 2)
+    with pytest.raises(TypeError, match="subclass of Optimizer"):
+        regressor(optimizer=lambda w, dw: w - dw)
+
+
+def test_a_base_class_is_not_a_part():
+    with pytest.raises(ValueError, match="'Loss' is not supported"):
+        regressor(loss="Loss")
+    with pytest.raises(ValueError, match="'Layer' is not supported"):
+        Layer.resolve("Layer")

@@ -27,7 +27,7 @@ every_loss = pytest.mark.parametrize("loss", ALL, ids=lambda loss: type(loss).__
 
 
 def test_the_table_has_every_loss():
-    assert names_of(ALL) == built_in(losses.Loss)
+    assert names_of(ALL) == built_in(losses.Loss) - {"FunctionLoss"}  # see tests/custom
 
 
 @every_loss

@@ -19,7 +19,7 @@ CASES = [
 
 def test_the_table_has_every_regularizer():
     listed = names_of(regularizers.get(spec) for spec, _ in CASES)
-    assert listed == built_in(regularizers.Regularizer)
+    assert listed == built_in(regularizers.Regularizer) - {"FunctionRegularizer"}
 
 
 @pytest.mark.parametrize(("spec", "penalty"), CASES)

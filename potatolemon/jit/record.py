@@ -10,6 +10,8 @@ from potatolemon.jit import functions  # noqa: F401  (which gives stand-ins thei
 from potatolemon.jit.standin import StandIn, assign, empty, operand, refuse, write
 from potatolemon.jit.tape import Array, Rows, Tape, allocate, owner, place
 
+Draw = tuple[str, int, np.dtype[Any]]  # a generator's method, how many numbers, and their dtype
+
 
 def record(
     function: Any,
@@ -79,12 +81,42 @@ class Draws:
 
     def __init__(self, tape: Tape) -> None:
         self.tape = tape
+        self.calls: list[Draw] = []
 
-    def random(self, size: Any, dtype: Any = np.float64) -> StandIn:
-        if np.dtype(dtype) != np.float32:
-            refuse("rng.random in float64", "Use rng.random(shape, dtype=np.float32).")
-        self.tape.draws.append(allocate(np.broadcast_shapes(size), dtype))
-        return StandIn(self.tape, self.tape.draws[-1], "draw")
+    def _draw(self, method: str, size: Any, dtype: Any) -> Any:
+        array = allocate(np.broadcast_shapes(() if size is None else size), np.float32)
+        self.tape.draws.append(array)
+        self.calls.append((method, array.size, np.dtype(dtype)))
+        return StandIn(self.tape, array, "draw").astype(dtype, copy=False)
+
+    def random(self, size: Any = None, dtype: Any = np.float64) -> Any:
+        return self._draw("random", size, dtype)
+
+    def standard_normal(self, size: Any = None, dtype: Any = np.float64) -> Any:
+        return self._draw("standard_normal", size, dtype)
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+        return low + np.subtract(high, low) * self.random(_size(size, low, high))
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        return loc + scale * self.standard_normal(_size(size, loc, scale))
 
     def __getattr__(self, name: str) -> Any:
-        refuse(f"rng.{name}", "Use rng.random(shape, dtype=np.float32).")
+        refuse(f"rng.{name}", "Use rng.random, uniform, normal or standard_normal.")
+
+
+def _size(size: Any, *parameters: Any) -> Any:
+    return np.broadcast_shapes(*map(np.shape, parameters)) if size is None else size
+
+
+class Replay:
+    """Gives a program the numbers that its recorded calls would have drawn, rounded to float32."""
+
+    def __init__(self, rng: np.random.Generator, calls: list[Draw]) -> None:
+        self.rng, self.calls = rng, calls
+
+    def random(self, size: int, dtype: Any) -> Any:
+        if all(call[0] == "random" and call[2] == dtype for call in set(self.calls)):
+            return self.rng.random(size, dtype)
+        drawn = [getattr(self.rng, method)(n, own) for method, n, own in self.calls]
+        return np.concatenate(drawn, dtype=dtype)

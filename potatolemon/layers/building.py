@@ -90,7 +90,7 @@ class Building(Owner):
         """Raise if the layer cannot give a meaningful output yet."""
 
     def connect(self, shape: Shape) -> Shape:
-        """Return the shape that `forward` gives for one example. The first call builds the layer."""
+        """Return the shape that `forward` gives for an example. The first call builds the layer."""
         if shape in self.shapes:
             return self.shapes[shape]
         trial = copy.copy(self)
@@ -139,19 +139,21 @@ class Building(Owner):
                 raise TypeError(f"{self} takes one array. To join several, use layers.Concatenate.")
             self.connect(inputs[0].shape[1:])
         elif not self.built:
-            names = list(inspect.signature(self.call).parameters)
-            given = [*dict(zip(names, inputs)).items(), *options.items()] or [("", inputs)]
-            shapes = {f"{name}_shape": nest.mapped(_batch_shape, value) for name, value in given}
-            wanted = list(inspect.signature(self.build).parameters)
-            others = {name: shapes[name] for name in wanted[1:] if name in shapes}
-            first = shapes.get(wanted[0], next(iter(shapes.values()))) if wanted else None
             vars(self)["_declaring"] = True
             try:
                 with untracked():
-                    self.build(*[first][: len(wanted)], **others)
+                    self._build_from_arguments(inputs, options)
             finally:
                 vars(self)["_declaring"] = False
             self._is_built(inputs, options)
+
+    def _build_from_arguments(self, inputs: tuple[Any, ...], options: Options) -> None:
+        """As in Keras, `build(x_shape, y_shape)` gets the shapes of `call(x, y)` by their names."""
+        given = dict(zip(inspect.signature(self.call).parameters, inputs)) | options
+        shapes = {f"{name}_shape": nest.mapped(_batch_shape, one) for name, one in given.items()}
+        wanted = list(inspect.signature(self.build).parameters)
+        first = [shapes.get(name, next(iter(shapes.values()), None)) for name in wanted[:1]]
+        self.build(*first, **{name: shapes[name] for name in wanted[1:] if name in shapes})
 
     def build_directly(self, *inputs: Any) -> None:
         """What a user's own call of `build` does."""
@@ -184,8 +186,9 @@ class Building(Owner):
         return known
 
     def survey_anew(self, inputs: tuple[Any, ...], options: Options) -> tuple[Any, int]:
+        new = not self.built
         self.build_for(*inputs, **options)
-        return trace(self, inputs, options)
+        return trace(self, inputs, options, new)
 
 
 def _batch_shape(value: Any) -> Any:

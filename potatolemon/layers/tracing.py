@@ -1,4 +1,4 @@
-"""Finding the shapes that a layer's `call` gives, by trying it twice on zeros of different sizes."""
+"""Finding the shapes that a layer's `call` gives, by trying it on zeros of different sizes."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff.following import thread_state
-from potatolemon.autodiff.tape import GradientTape, Tracked
+from potatolemon.autodiff.tape import GradientTape, Step, Tracked
 from potatolemon.autodiff.variable import Variable
 from potatolemon.layers.context import Context
 from potatolemon.layers.symbols import Ending, Symbol, symbols_in
@@ -18,27 +18,29 @@ FREE_SIZES = (64, 96), (3, 4)
 _MOST_VALUES = 1 << 26  # in a made-up example, whose shape may be a file's claim
 
 
-def trace(layer: Any, inputs: tuple[Any, ...], options: Options) -> tuple[Any, int]:
+def trace(layer: Any, inputs: tuple[Any, ...], options: Options, new: bool) -> tuple[Any, int]:
     """Return symbols for the outputs, and how many values one example takes up on the way."""
     free = any(None in symbol.shape[1:] for symbol in symbols_in((inputs, options)))
-    errors = []
+    errors, in_training = [], []
     for small, large in FREE_SIZES[: 1 + free]:
+        if new and not layer.inventory.built_in:
+            in_training = _try_in_training(layer, inputs, options, small)
         try:
             first, _ = _try(layer, inputs, options, 2, small)
             owned = layer.inventory.owners
-            second, tape = _try(layer, inputs, options, 3, large)
+            second, steps = _try(layer, inputs, options, 3, large)
             break
         except Exception as error:
             errors.append(error)
     else:
         errors[0].add_note(f"This came from trying {layer} on zeros, to find its output's shape.")
         raise errors[0]
-    for _, sources, _ in tape.steps:
+    for _, sources, _ in steps + in_training:
         if any(isinstance(one, Variable) and one not in owned for one in sources):
             raise ValueError(
-                f"{layer} uses weights that it does not own, which would never be trained or saved. "
-                "Make layers and weights in __init__ or build, not in call, and keep them in "
-                "attributes, lists or dicts."
+                f"{layer} uses weights that it does not own, which would never be trained or "
+                "saved. Make layers and weights in __init__ or build, not in call, and keep them "
+                "in attributes, lists or dicts."
             )
 
     def symbol(one: Tracked, other: Tracked) -> Symbol:
@@ -48,17 +50,28 @@ def trace(layer: Any, inputs: tuple[Any, ...], options: Options) -> tuple[Any, i
         ending = one.activation and Ending(layer, one.activation)
         return Symbol(shape, np.float32 if one.dtype.kind == "f" else one.dtype, ending)
 
-    width = sum(
-        np.size(output.value) for output, _, _ in tape.steps if hasattr(output.value, "size")
-    )
+    width = sum(getattr(output.value, "size", 0) for output, _, _ in steps)
     symbols = nest.refilled(first, map(symbol, nest.leaves(first), nest.leaves(second)))
     return symbols, max(width, sum(one.size for one in nest.leaves(second))) // 3
 
 
+def _try_in_training(layer: Any, inputs: Any, options: Options, size: int) -> list[Step]:
+    """Build the layers that only training uses, and put back any averages that it moves."""
+    state = [one for one in layer.inventory.variables if one.drawn and not one.learnable]
+    before = [one.value.copy() for one in state]
+    try:
+        return _try(layer, inputs, options, 2, size, training=True)[1]
+    except Exception:  # if the fault is real, `fit` will meet it
+        return []
+    finally:
+        for one, values in zip(state, before):
+            one.value[...] = values
+
+
 @np.errstate(all="ignore")
 def _try(
-    layer: Any, inputs: Any, options: Options, rows: int, size: int
-) -> tuple[Any, GradientTape]:
+    layer: Any, inputs: Any, options: Options, rows: int, size: int, training: bool = False
+) -> tuple[Any, list[Step]]:
     def zeros(leaf: Any) -> Any:
         if not isinstance(leaf, Symbol):
             return leaf
@@ -68,9 +81,9 @@ def _try(
         return Tracked(np.zeros(shape, leaf.dtype))
 
     inputs, options = nest.mapped(zeros, (inputs, options))
-    context = Context(False, np.random.default_rng(0), nested=True)
+    context = Context(training, np.random.default_rng(0), nested=True)
     with thread_state(tapes=(), context=context, tracing=True, added=()), GradientTape() as tape:
         outputs = layer(*inputs, **options)
         for output in nest.leaves([outputs, *(step[0] for step in tape.steps)]):
             getattr(output, "value", None)  # an activation's output is computed when first read
-    return outputs, tape
+    return outputs, tape.steps

@@ -13,6 +13,9 @@ from potatolemon.autodiff.variable import Variable
 from potatolemon.support import nest, registry
 from potatolemon.support.arrays import Array, Shape
 
+# Methods of ours with everyday names, which a subclass might hide by accident.
+TAKEN = {"adopt", "connect", "outline", "run", "sublayers", "survey", "trial", "use", "wire"}
+
 
 class Inventory:
     """All the layers and variables inside a layer, each once and in Keras's order."""
@@ -34,6 +37,15 @@ class Inventory:
         self.built_in = all(map(registry.is_built_in, self.layers))
 
 
+def _require_free(cls: type, name: str) -> None:
+    if any(name in vars(base) for base in cls.__mro__ if registry.is_built_in(base)):
+        raise TypeError(f"{cls.__name__}.{name} would hide a method that layers need. Rename it.")
+
+
+def _summed(loss: Any) -> Any:
+    return loss.sum() if getattr(loss, "ndim", 0) else loss
+
+
 class Owner:
     name = ""
     trainable = True
@@ -42,8 +54,17 @@ class Owner:
     declared: Mapping[str, Variable] = {}
     _declaring = False  # True while `build` runs
     _inventory: Inventory | None = None
+    build: Any
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        if not registry.is_built_in(cls):
+            for name in TAKEN & vars(cls).keys():
+                _require_free(cls, name)
+        super().__init_subclass__(**options)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name in TAKEN:
+            _require_free(type(self), name)
         old = vars(self).get(name)
         if isinstance(old, Variable) and not isinstance(value, Variable | None):
             old.assign(value)  # the optimizer, and whoever else holds the variable, goes on with it
@@ -88,11 +109,11 @@ class Owner:
         )
         variable.shape, variable.initializer = tuple(map(int, shape)), initializers.get(initializer)
         variable.listed, variable.watched = listed, trainable and self.trainable
-        as_attribute = name and (self.by_hand or registry.is_built_in(self.build))  # type: ignore[attr-defined]
-        key = name if name and (as_attribute or name not in self.declared) else len(self.declared)
-        vars(self)["declared"] = {**self.declared, str(key): variable}
-        if as_attribute:
-            vars(self)[key] = variable  # type: ignore[index]
+        key = name if name and name not in self.declared else str(len(self.declared))
+        if name and (self.by_hand or registry.is_built_in(self.build)):
+            key = name
+            vars(self)[name] = variable
+        vars(self)["declared"] = {**self.declared, key: variable}
         Variable.edits += not self._declaring
         return variable
 
@@ -138,7 +159,7 @@ class Owner:
         """Inside `call`, add a value, or the sum of an array, to this batch's loss."""
         if this_thread.context is None:
             raise ValueError("add_loss belongs inside a layer's call.")
-        this_thread.added += ((self, loss.sum() if getattr(loss, "ndim", 0) else loss),)
+        this_thread.added += ((self, _summed(loss)),)
 
     @property
     def losses(self) -> list[Any]:
@@ -146,7 +167,7 @@ class Owner:
         inventory = self.inventory
         inside = set(map(id, inventory.layers)) if this_thread.added else ()
         added = [loss for layer, loss in this_thread.added if id(layer) in inside]
-        return added + [one.regularizer(one) for one in inventory.penalized]
+        return added + [_summed(one.regularizer(one)) for one in inventory.penalized]
 
     @property
     def weights(self) -> list[Variable]:
@@ -182,7 +203,8 @@ class Owner:
                 f"Expected {len(variables)} weight arrays; received {len(weights)}.{advice}"
             )
         labels = (f"The {one.name or 'weight'} of {owners[one]}" for one in variables)
-        for one, values in zip(variables, list(map(Variable.checked, variables, weights, labels))):
+        checked = list(map(Variable.checked, variables, weights, labels))
+        for one, values in zip(variables, checked):
             one[...] = values
             owners[one].weights_were_set()
 

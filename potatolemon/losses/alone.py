@@ -9,8 +9,14 @@ from potatolemon.autodiff.tape import GradientTape, Tracked
 from potatolemon.data.pairs import read_pair
 from potatolemon.data.reader import read_weights
 from potatolemon.data.targets import Kind, Task, read_targets
-from potatolemon.support.arrays import Array
+from potatolemon.support.arrays import Array, Shape
 from potatolemon.support.lookalike import Lookalike
+
+
+def _are_shares(y: Any, shape: Shape) -> bool:
+    """GANs add noise to their labels, which takes some a little past 1."""
+    floats = type(y) is np.ndarray and y.dtype.kind == "f" and y.shape == shape
+    return floats and bool(((y >= 0) & (y <= 1.2)).all())
 
 
 class Alone:
@@ -21,6 +27,9 @@ class Alone:
     call: Any
     forward: Any
     average: Any
+
+    def __init__(self, *, name: str | None = None) -> None:
+        self.name = name  # which subclasses written for Keras pass on
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -65,15 +74,17 @@ class Alone:
         """Check a user's arguments and return those of `call`."""
         if not isinstance(y_pred, Follower):
             logits = getattr(self, "from_logits", False)
-            y, a = read_pair(y_true, y_pred, self.targets, logits)
-            return y, Tracked(a)
-        a = y_pred if y_pred.ndim > 1 else y_pred[:, None]
+            y_true, y_pred = read_pair(y_true, y_pred, self.targets, logits)
+            return y_true, Tracked(y_pred)
+        a: Any = y_pred if y_pred.ndim > 1 else y_pred[:, None]
         if isinstance(value_of(y_true), Lookalike) or getattr(y_true, "watched", False):
             if y_true.shape not in (a.shape, a.shape[:-1]):
                 raise ValueError(f"y_true has shape {y_true.shape}, but y_pred has {a.shape}.")
             flat = y_true.ndim < a.ndim and a.shape[-1] == 1
             y = y_true[..., None] if flat else y_true
             return y if getattr(y, "watched", False) else value_of(y), a
+        if self.targets == "binary" and _are_shares(y := value_of(y_true), a.shape):
+            return y.astype(a.dtype), a
         # One batch cannot show which label is which class, so labels must be the classes' ids.
         task = Task(None if self.targets == "regression" else self.targets)
         targets, _ = read_targets(value_of(y_true), a.shape[1:], self.targets, task, a.dtype, False)

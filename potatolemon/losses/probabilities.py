@@ -46,8 +46,8 @@ class OnLogits(Loss):
         values = a.value
         if type(values) is np.ndarray and (values.min() < 0 or values.max() > 1 + _SLACK):
             raise ValueError(
-                f"A cross-entropy needs probabilities, but the outputs run from {values.min():g} to "
-                f"{values.max():g}. End in activation={self.activation.label!r}, or pass "
+                f"A cross-entropy needs probabilities, but the outputs run from {values.min():g} "
+                f"to {values.max():g}. End in activation={self.activation.label!r}, or pass "
                 f"losses.{type(self).__name__}(from_logits=True)."
             )
         logits: Tracked = self.to_logits(np.where(a > 1, 1, a))

@@ -18,6 +18,7 @@ from potatolemon.data.targets import Kind, Task
 from potatolemon.support import registry
 from potatolemon.support.arguments import strict
 from potatolemon.support.arrays import Array
+from potatolemon.support.lookalike import Lookalike
 
 
 class Metric(registry.Configurable):
@@ -103,7 +104,13 @@ class Metric(registry.Configurable):
     @strict
     def update_state(self, y_true: ArrayLike, y_pred: ArrayLike) -> None:
         """Add a batch, when using the metric on its own."""
-        self._total = self.add(self._total, self.read_and_tally(value_of(y_true), value_of(y_pred)))
+        y, a = value_of(y_true), value_of(y_pred)
+        if isinstance(a, Lookalike):
+            raise TypeError(
+                f"A compiled step cannot update the metric {self.label!r}. Give it to compile, and "
+                "return self.compute_metrics(x, y, y_pred) among the logs, or drop jit_compile."
+            )
+        self._total = self.add(self._total, self.read_and_tally(y, a))
 
     def result(self) -> float:
         """Return the score of the batches so far."""

@@ -11,7 +11,7 @@ from potatolemon.support.lookalike import Lookalike
 
 
 class Mean(Metric):
-    """The mean of all that `update_state` was given. As an attribute of a model, `fit` resets it."""
+    """The mean of all that `update_state` was given. `fit` resets those that a model holds."""
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__(name)
@@ -22,7 +22,7 @@ class Mean(Metric):
             "Mean averages what you give it in a train_step. It is no metric for compile."
         )
 
-    def update_state(self, values: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
+    def update_state(self, values: Any, sample_weight: Any = None) -> None:
         values = as_float(value_of(values))
         weight = 1.0 if sample_weight is None else as_float(value_of(sample_weight))
         weight = np.reshape(weight, np.shape(weight) + (1,) * (values.ndim - np.ndim(weight)))
@@ -37,6 +37,6 @@ class Mean(Metric):
     def reset_state(self) -> None:
         self.sums[...] = 0
 
-    def __call__(self, values: Any, sample_weight: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, values: Any, sample_weight: Any = None) -> Any:
         self.update_state(values, sample_weight)
         return self.result()

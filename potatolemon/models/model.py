@@ -91,8 +91,8 @@ class Model(Steps):
 
         Args:
             x: An array, list, frame or memory map, with a row for each example; for several
-                inputs, a list or dict of them. Or, without `y`,
-                a source of `(x, y)` batches that can be iterated again for each epoch.
+                inputs, a list or dict of them. Or, without `y`, a source of `(x, y)` batches that
+                can be iterated again for each epoch.
             y: Quantities, labels of any type, one-hot rows or probabilities.
             batch_size: Rows for each step; 32 by default.
             epochs: The epoch to stop at.
@@ -232,7 +232,7 @@ class Model(Steps):
         return predicting.outputs(self, x, _limit(batch_size), verbose, None, decide)
 
     def call_from_outside(self, inputs: Any, training: bool | None, options: Options) -> Any:
-        """`model(x)` is `predict`, which builds the model if need be and which a tape can record."""
+        """`model(x)` is a `predict` that builds the model if need be, and that a tape can see."""
         if symbols_in((inputs, options)):
             return super().call_from_outside(inputs, training, options)
         if self.wired:

@@ -10,6 +10,7 @@ from potatolemon.autodiff.tape import Tracked
 from potatolemon.callbacks.hooks import Hooks
 from potatolemon.data import sources
 from potatolemon.data.ports import Ports
+from potatolemon.data.precision import FEWEST_ROWS
 from potatolemon.data.reader import Outlet, Reader, located
 from potatolemon.data.table import Table
 from potatolemon.layers.calling import as_symbols
@@ -87,6 +88,8 @@ def outputs(
     boil_down: BoilDown = None,
 ) -> Any:
     """Return the outputs for an array or a source, or only what `boil_down` makes of them."""
+    if type(x) is np.ndarray and x.ndim and not (hooks or boil_down or batch_size):
+        return _for_array(model, x, verbose)
     if _has_tracked(x):
         x = nest.mapped(np.asarray, x)  # which refuses, if a tape would lose track of it
     if hooks is None and not sources.is_source(x):
@@ -103,6 +106,28 @@ def outputs(
         raise ValueError("The source is empty, or has been used up.")
     call("on_predict_end", {})
     return nest.refilled(results[0], map(np.concatenate, zip(*map(nest.leaves, results))))
+
+
+def _for_array(model: "Model", x: Array, verbose: Any) -> Any:
+    """Reading a row takes longer than a small model does, so note which arrays need no reading."""
+    notes, key = model.inventory.notes, ("routine", x.shape[1:], x.dtype)
+    if 0 < len(x) <= notes.get(key, 0):
+
+        def run(_: slice) -> Any:
+            rows = np.ascontiguousarray(x, model.dtype)
+            a = model.plan.run([Tracked(rows)]).value if all_finite(rows) else None
+            return a.copy() if a is not None and len(a) == len(x) and all_finite(a) else None
+
+        if (a := inference.in_pieces(model, run, 1, 1)[0]) is not None:
+            return a  # and if anything was wrong, the long way says what
+    reader = read_inputs(model, x)
+    a, table = _for_tables(model, reader, None, verbose, None), reader.tables[0]
+    plain = model.built and model.inventory.built_in and type(a) is np.ndarray
+    if plain and table.shape == x.shape and x.dtype.kind == "f":
+        # With more rows, a wider dtype is checked for digits that would be lost.
+        rows = inference.piece_rows(model, (reader.schema.ports or Ports()).join([table]))
+        notes[key] = rows if x.dtype == model.dtype else min(rows, FEWEST_ROWS - 1)
+    return a
 
 
 def _batches(model: "Model", x: Any, size: int | None) -> Iterator[Reader]:
@@ -131,12 +156,10 @@ def _batches(model: "Model", x: Any, size: int | None) -> Iterator[Reader]:
 def _for_tables(
     model: "Model", reader: Reader, most_rows: int | None, verbose: Any, boil_down: BoilDown
 ) -> Any:
-    model, tables, ports = (
-        with_weights(model, reader),
-        reader.tables,
-        reader.schema.ports or Ports(),
-    )
-    count, bar, whole = len(tables[0]), None, {}
+    model = with_weights(model, reader)
+    tables, ports = reader.tables, reader.schema.ports or Ports()
+    count, bar = len(tables[0]), None
+    whole: dict[str, Any] = {}
     rows = min(inference.piece_rows(model, ports.join(tables)), most_rows or count)
     if tables[0].size > _LARGE and progress.level(verbose) == 1:
         bar = progress.bar(total=count, unit="row", delay=2, leave=False)
@@ -145,15 +168,7 @@ def _for_tables(
         results = model(ports.join([one.take_finite(own) for one in tables]))
         arrays = [one.value for one in nest.leaves(results)]
         for a in arrays:
-            if a.shape[:1] != (min(own.stop, count) - own.start,):
-                raise ValueError(
-                    f"predict needs a row of output for each row; one has shape {a.shape}."
-                )
-            if not all_finite(a):
-                raise FloatingPointError(
-                    f"The output for row {own.start + np.argwhere(~np.isfinite(a))[0][0]} is not "
-                    "finite. Either that input is far too large, or an activation is undefined there."
-                )
+            _require_sound(a, range(count)[own])
         arrays = boil_down(arrays) if boil_down else arrays
         if rows >= count:  # never a view of the user's data
             return nest.refilled(results, [a.copy() for a in arrays])
@@ -171,3 +186,13 @@ def _for_tables(
     finally:
         if bar is not None:
             bar.close()
+
+
+def _require_sound(a: Array, rows: range) -> None:
+    if a.shape[:1] != (len(rows),):
+        raise ValueError(f"predict needs a row of output for each row; one has shape {a.shape}.")
+    if not all_finite(a):
+        raise FloatingPointError(
+            f"The output for row {rows[np.argwhere(~np.isfinite(a))[0][0]]} is not finite. "
+            "Either that input is far too large, or an activation is undefined there."
+        )

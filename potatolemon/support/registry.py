@@ -144,7 +144,8 @@ class Configurable(ABC):
             register(cls.kind, cls, *(aliases or [snake_case(cls.__name__)]))
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        if args and cls.__init__ is object.__init__:
+        inherited = cls.__init__ is object.__init__ or is_built_in(cls.__init__)
+        if args and inherited and not _positional(cls):
             raise TypeError(f"{cls.__name__} does not support any arguments; received {args!r}.")
         if args or kwargs:
             reject_unknown(cls.__name__, kwargs, keywords(cls))

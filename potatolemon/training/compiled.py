@@ -2,15 +2,17 @@
 
 import functools
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
-from potatolemon.jit.record import new_input, record
+from potatolemon.jit.record import Draw, Replay, new_input, record
 from potatolemon.jit.tape import Rows
 from potatolemon.layers.context import Context
+from potatolemon.metrics import Mean
 from potatolemon.optimizers.settings import FLUSH_STEPS
 from potatolemon.support import cores, nest
 from potatolemon.support.arrays import Array
@@ -28,23 +30,29 @@ if TYPE_CHECKING:
 _MOST_PROGRAMS = 64  # a stream's batches may be of any size
 
 
+class _Notes(NamedTuple):
+    """What a step does that its program does not say."""
+
+    applied: list[str]  # the optimizers' names, in order of use
+    keys: list[Any]  # of the step's entries
+    draws: list[Draw]
+
+
 class _Step:
     """`train_step` as a function of arrays. Recording runs it on a copy of the model."""
 
-    def __init__(self, model: "Model", layout: tuple[Any, ...], rows: int, notes: Any) -> None:
-        self.model, self.layout, self.rows, self.notes = model, layout, rows, notes
-        self.packs = [
-            one.packed for one in model.all_optimizers().values()
-        ]  # which a copy leaves out
+    def __init__(self, model: "Model", layout: Any, rows: int, report: Callable[..., Any]) -> None:
+        self.model, self.layout, self.rows, self.report = model, layout, rows, report
+        # A copy of an optimizer leaves out its packed weights, so they travel here.
+        self.packs = [one.packed for one in model.all_optimizers().values()]
 
     def __call__(self, rng: Any, *arrays: Any) -> list[Any]:
-        model, notes = self.model, self.notes()
+        model, applied = self.model, []
 
         def next_step(name: str) -> tuple[Any, Any]:
-            notes.applied.append(name)  # the step's rate and number become inputs of the program
+            applied.append(name)  # the step's rate and number become inputs of the program
             return new_input(rng.tape, 1.0), new_input(rng.tape, 1.0)
 
-        notes.applied = []
         for (name, optimizer), pack in zip(model.all_optimizers().items(), self.packs):
             vars(optimizer).update(
                 packed=pack, unreached=None, next_step=functools.partial(next_step, name)
@@ -52,27 +60,25 @@ class _Step:
         data = nest.refilled(self.layout, arrays)
         with thread_state(context=Context(True, rng, model.dtype), tapes=(), added=()):
             found = entries(model.train_step(data if data[1:] else data[0]), self.rows)
-        notes.keys = list(found)
+        self.report(_Notes(applied, list(found), rng.calls))
         return list(found.values())
 
 
 class _Compiled(Program):
-    applied: list[str]  # the optimizers, in the order in which a step applies them
-    keys: list[Any]  # of the step's entries
+    notes: _Notes
 
 
 def _state(model: "Model") -> list[Array]:
     """List every array that a step may change in place, and every view of one that it holds."""
     arrays = [one.value for one in model.inventory.variables]
     for optimizer in model.all_optimizers().values():
-        if optimizer.packed:
-            blocks = [[w, dw, state] for w, dw, state in optimizer.packed.blocks]
-            arrays += nest.leaves(
-                [optimizer.packed.w, optimizer.packed.dw, optimizer.packed.gradients, blocks]
-            )
-    return arrays + [
-        one.sums for one in (*model.metrics, *model.own_metrics()) if hasattr(one, "sums")
-    ]
+        if packed := optimizer.packed:
+            arrays += nest.leaves([packed.w, packed.dw, packed.gradients, packed.blocks])
+    return arrays + _running_sums(model)
+
+
+def _running_sums(model: "Model") -> list[Array]:
+    return [one.sums for one in (*model.metrics, *model.own_metrics()) if isinstance(one, Mean)]
 
 
 class CompiledSteps:
@@ -113,10 +119,12 @@ class CompiledSteps:
                 np.ascontiguousarray(one) for one in nest.leaves(chunk.data) if one is not None
             ]
             inputs[1:1] = [] if chunk.rows is None else [chunk.rows]
-            inputs += _rates_and_steps(model, parts[0][0].applied, sum(count for _, count in parts))
-            outputs = self.runs[parts](inputs, model.own_rng)
+            notes = parts[0][0].notes
+            inputs += _rates_and_steps(model, notes.applied, sum(count for _, count in parts))
+            draws = [call for program, count in parts for call in program.notes.draws * count]
+            outputs = self.runs[parts](inputs, Replay(model.own_rng, draws))
         by_pass = (one.reshape(chunk.passes, -1, *one.shape[1:]) for one in outputs)
-        return [dict(zip(parts[0][0].keys, own)) for own in zip(*by_pass)]
+        return [dict(zip(notes.keys, own)) for own in zip(*by_pass)]
 
     def _program(self, model: "Model", chunk: Chunk, size: int) -> _Compiled:
         arrays = nest.leaves(chunk.data)
@@ -126,22 +134,19 @@ class CompiledSteps:
             if chunk.rows is not None:
                 examples[0] = Rows(arrays[0], chunk.rows[:size], model.dtype)
             _start_optimizers(model, chunk, examples)
-            known, notes = self.programs.get(key), _Compiled.__new__(_Compiled)
-            step = _Step(model, nest.mapped(lambda _: None, chunk.data), size, lambda: notes)
-            tape = record(
-                step,
-                [model.own_rng, *examples],
-                _state(model),
-                known and known.tape,
-                [model.history],
-            )
-            if not (known and tape is known.tape):
+            known, reports = self.programs.get(key), list[_Notes]()
+            layout = nest.mapped(lambda _: None, chunk.data)
+            step = _Step(model, layout, size, reports.append)
+            arguments = [model.own_rng, *examples]
+            like = known.tape if known else None
+            tape = record(step, arguments, _state(model), like, [model.history])
+            if tape is not like:
                 self.runs.clear()
                 if len(self.programs) >= _MOST_PROGRAMS:
                     self.programs.clear()
                     self.checked.clear()
                 self.programs[key] = _Compiled(tape, self.threads)
-            vars(self.programs[key]).update(vars(notes))
+            self.programs[key].notes = reports[-1]
             self.checked.add(key)
         return self.programs[key]
 
@@ -154,7 +159,7 @@ def _start_optimizers(model: "Model", chunk: Chunk, examples: list[Any]) -> None
             x.source[x.numbers].astype(x.dtype) if isinstance(x, Rows) else x for x in examples
         ]
         data, before = nest.refilled(chunk.data, arrays), Rollback(model)
-        sums = [(one.sums, one.sums.copy()) for one in model.metrics if hasattr(one, "sums")]
+        sums = [(array, array.copy()) for array in _running_sums(model)]
         try:
             model.train_step(data if data[1:] else data[0])
             shown = [one.variables for one in optimizers]
@@ -171,7 +176,7 @@ def _start_optimizers(model: "Model", chunk: Chunk, examples: list[Any]) -> None
 
 
 def _rates_and_steps(model: "Model", applied: list[str], steps: int) -> list[Array]:
-    """Count the steps, and return the rates and the numbers for each use of an optimizer in them."""
+    """Count the steps, and return the rates and step numbers for each use of an optimizer."""
     columns = {}
     for name, uses in Counter(applied).items():
         optimizer = model.all_optimizers()[name]

@@ -20,6 +20,11 @@ class Compilable(Graph):
         """Say if a user's subclass has its own version of any of these."""
         return not all(registry.is_built_in(getattr(self, name)) for name in methods)
 
+    @property
+    def has_own_calls(self) -> bool:
+        """Whether the model, or a layer in it, is of a user's class that does without `forward`."""
+        return not all(one.by_hand or registry.is_built_in(one) for one in self.inventory.layers)
+
     @strict
     def compile(
         self,
@@ -35,10 +40,7 @@ class Compilable(Graph):
         For several outputs, `loss`, `loss_weights` and `metrics` may be lists, or dicts by name.
         With `jit_compile=True`, numba compiles the training step, which needs the `jit` extra.
         """
-        can_add_losses = any(
-            not (x.by_hand or registry.is_built_in(x)) for x in self.inventory.layers
-        )
-        if loss is None and not can_add_losses:
+        if loss is None and not self.has_own_calls:  # which might add losses
             raise TypeError("compile needs a loss, such as loss='mse'.")
         loss, metrics = resolved(loss, metrics)
         weights = list(loss_weights) if isinstance(loss_weights, tuple) else loss_weights
@@ -81,7 +83,7 @@ class Compilable(Graph):
 
     @property
     def metrics(self) -> list[Metric]:
-        """For a `train_step` of your own: a mean named "loss", the compiled metrics, and any others."""
+        """For your own `train_step`: a mean named "loss", the compiled metrics, and any others."""
         own = self.own_metrics()
         has_loss = self.loss is not None and all(one.name != "loss" for one in own)
         return [self.trainer.loss_tracker] * has_loss + [*self.trainer.metrics.values(), *own]

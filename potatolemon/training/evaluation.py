@@ -9,8 +9,8 @@ from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.hooks import Hooks
 from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.streams import Dataset
-from potatolemon.support import nest, registry
-from potatolemon.support.arrays import in_shape_of
+from potatolemon.support import nest
+from potatolemon.support.arrays import Array, in_shape_of
 from potatolemon.training import inference
 from potatolemon.training.preparing import reset_trackers, stepping
 from potatolemon.training.scoring import Scoreboard, entries
@@ -39,21 +39,15 @@ def on_all_cores(
     return inference.in_pieces(model, piece, chunk.size, rows)
 
 
-def row_losses(model: "Model", data: Dataset, most_rows: int | None) -> Any:
+def row_losses(model: "Model", data: Dataset, most_rows: int | None) -> Array:
+    if model.loss is None or model.overrides("compute_loss"):
+        raise ValueError("row_losses needs a loss from compile, and cannot follow a compute_loss.")
+
     def step(batch: Any, rows: int) -> Any:
         total = np.zeros(rows, model.dtype)
         for head, y, a, weight in model.trainer.paired(batch[1], model(batch[0]), *batch[2:]):
             if head.loss:
-                each = head.loss.call(y if head.loss.takes_ids else in_shape_of(a, y), a)
-                if not np.ndim(each):
-                    raise ValueError("The loss gives one number for a batch, and none for a row.")
-                each = head.loss.weighted(each, a, weight)[0].value.reshape(rows, -1)
-                real = (
-                    1
-                    if a.mask is None
-                    else np.maximum(a.mask.reshape(rows, -1).mean(axis=1), 1e-30)
-                )
-                total += head.weight * each.mean(axis=1) / real
+                total += head.weight * _mean_by_row(head.loss, y, a, weight)
         return total
 
     return np.concatenate(
@@ -61,10 +55,19 @@ def row_losses(model: "Model", data: Dataset, most_rows: int | None) -> Any:
     )
 
 
+def _mean_by_row(loss: Any, y: Any, a: Any, weight: Any) -> Any:
+    losses, rows = loss.call(y if loss.takes_ids else in_shape_of(a, y), a), len(a)
+    if not np.ndim(losses):
+        raise ValueError("The loss gives one number for a batch, and none for a row.")
+    means = loss.weighted(losses, a, weight)[0].value.reshape(rows, -1).mean(axis=1)
+    if a.mask is None:
+        return means
+    return means / np.maximum(a.mask.reshape(rows, -1).mean(axis=1), 1e-30)  # padding is left out
+
+
 def _sees_batches(model: "Model") -> bool:
     """Say if a user's code might give other scores for larger batches, or must run in order."""
-    own = (x for x in model.inventory.layers if not (x.by_hand or registry.is_built_in(x)))
-    return any(True for _ in own) or any(h.loss and not h.loss.by_hand for h in model.trainer.heads)
+    return model.has_own_calls or any(h.loss and not h.loss.by_hand for h in model.trainer.heads)
 
 
 def evaluate(
@@ -86,9 +89,8 @@ def evaluate(
     by_batch = watched or _sees_batches(model)
     hooks.call("on_test_begin", {})
     reset_trackers(model)
-    for number, chunk in enumerate(
-        data.chunks(batch_size, 1 if watched else 100) if by_batch else large_chunks(data)
-    ):
+    chunks = data.chunks(batch_size, 1 if watched else 100) if by_batch else large_chunks(data)
+    for number, chunk in enumerate(chunks):
         hooks.call("on_test_batch_begin", number, {})
         if by_batch:
             with stepping(model, training=False):

@@ -115,9 +115,8 @@ def check_layer(layer: Layer, shape: Shape) -> None:
         layer.activation = activations.linear  # which is checked on its own
     output_shape = layer.outline(Symbol((None, *shape))).shape[1:]
     for one in layer.inventory.variables:
-        one.value = (one.value if one.drawn else one.initializer(one.shape, "d", rng)).astype(
-            np.float64
-        )
+        values = one.value if one.drawn else one.initializer(one.shape, "d", rng)
+        one.value = values.astype(np.float64)
         one.value += rng.uniform(0.05, 0.2, one.shape) * one.trainable
 
     def forward(x: Any) -> Any:
@@ -138,20 +137,21 @@ def check_layer(layer: Layer, shape: Shape) -> None:
                 f"{layer} outputs shape {z.shape[1:]}, but build says {output_shape}."
             )
         total = np.sum(z * (dz := rng.normal(size=z.shape)))
-    sources = {one.name or f"weight {i}": one for i, one in enumerate(layer.trainable_weights)}
+    # Sublayers have weights of one name, so all but the first get a number.
+    sources: dict[str, Tracked] = {}
+    for i, one in enumerate(layer.trainable_weights):
+        sources[one.name if one.name and one.name not in sources else f"weight {i}"] = one
     sources |= {} if layer.takes_ids else {"its input": watched}
     claimed = tape.gradient(total, sources)
     _unchanged(str(layer), watched.value, x)
+
+    def again() -> Any:
+        return np.vdot(forward(watched.value).value, dz)
+
     for name, source in sources.items():
-        what, gradient = f"The gradient of {layer} for {name}", claimed[name]
-        gradient = np.zeros(source.shape) if gradient is None else gradient
-        check_gradient(
-            what,
-            lambda: np.vdot(forward(watched.value).value, dz),
-            source.value,
-            gradient,
-            _WAY_OUT,
-        )
+        gradient = np.zeros(source.shape) if claimed[name] is None else claimed[name]
+        what = f"The gradient of {layer} for {name}"
+        check_gradient(what, again, source.value, gradient, _WAY_OUT)
 
 
 @np.errstate(all="ignore")

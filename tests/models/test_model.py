@@ -244,12 +244,10 @@ def test_submodules_are_real(path):
 @pytest.mark.parametrize(
     ("name", "call"),
     [
-        ("ops", lambda: potatolemon.ops),
         ("LSTM", lambda: layers.LSTM),
         ("Hinge", lambda: losses.Hinge),
         ("Nadam", lambda: optimizers.Nadam),
         ("cifar10", lambda: potatolemon.datasets.cifar10),
-        ("plot_model", lambda: potatolemon.utils.plot_model),
         ("TensorBoard", lambda: callbacks.TensorBoard),
         ("nadam", lambda: classifier(optimizer="nadam")),
         ("mape", lambda: classifier(metrics=["mape"])),
@@ -266,9 +264,6 @@ def test_submodules_are_real(path):
         ("amsgrad", lambda: optimizers.Adam(amsgrad=True)),
         ("reduction", lambda: losses.MeanSquaredError(reduction="sum")),
         ("sum", lambda: losses.MeanSquaredError("sum")),
-        ("call", lambda: type("Net", (Model,), {"call": lambda self, x: 2 * x})().predict(X)),
-        ("inputs", lambda: Model(inputs=Input((4,)), outputs=None)),
-        ("functional API", lambda: Dense(1)(Input((4,)))),
         ("weighted_metrics", lambda: classifier(weighted_metrics=["accuracy"])),
         ("steps_per_epoch", lambda: classifier().fit(X, Y, steps_per_epoch=1)),
         ("sample_weight", lambda: metrics.AUC()(Y > 0, Y > 1, sample_weight=Y)),

@@ -79,7 +79,9 @@ METRICS = [
 
 
 def test_the_table_has_every_metric():
-    assert {case[0] for case in METRICS} | {"Accuracy"} == built_in(metrics.Metric) - OURS_ALONE
+    assert {case[0] for case in METRICS} | {"Accuracy", "Mean"} == built_in(
+        metrics.Metric
+    ) - OURS_ALONE
 
 
 @pytest.mark.parametrize(("name", "y", "a", "settings"), METRICS, ids=[m[0] for m in METRICS])
@@ -109,8 +111,8 @@ def test_to_categorical(x):
 
 
 SIGNATURES = [
-    *(f"layers.{name}" for name in built_in(layers.Layer)),
-    *(f"losses.{name}" for name in built_in(losses.Loss)),
+    *(f"layers.{name}" for name in built_in(layers.Layer) - {"Model", "Operation"}),
+    *(f"losses.{name}" for name in built_in(losses.Loss) - {"FunctionLoss"}),
     *(f"metrics.{case[0]}" for case in METRICS),
     *(f"optimizers.{name}" for name in built_in(optimizers.Optimizer)),
     *(f"initializers.{name}" for name in built_in(potatolemon.initializers.Initializer)),

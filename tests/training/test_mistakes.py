@@ -26,9 +26,9 @@ def held_out(model, y, **options):
                 seen.update(x[:, 0].astype(int).tolist())
             return x, lambda dz, gradients: dz
 
-    model.layers.insert(0, Spy())
-    model.fit(np.arange(len(y)), y, validation_split=0.2, verbose=0, **options)
-    del model.layers[0]
+    spied = Model([Spy(), model], seed=model.seed)
+    spied.compile("sgd", model.loss)
+    spied.fit(np.arange(len(y)), y, validation_split=0.2, verbose=0, **options)
     return sorted(seen)
 
 
