@@ -34,9 +34,9 @@ class Activation(Curve, registry.Configurable):
     def track(self, z: Tracked) -> Tracked:
         a, cls = Activated(self, z), type(self)
         if cls.derivative is Curve.derivative and cls.backward is Activation.backward and z.watched:
-            a.value, slope = value_and_slope(self.forward, z.value)  # in one pass
+            a.value, slope = self.on(z.value, value_and_slope, self.forward, z.value)  # in one pass
             return a.record([z], lambda da: [da * slope])
-        return a.record([z], lambda da: [self.backward(z.value, a.value, da)])
+        return a.record([z], lambda da: [self.on(da, self.backward, z.value, a.value, da)])
 
 
 class Activated(Tracked):
@@ -47,7 +47,8 @@ class Activated(Tracked):
 
     @lazy
     def value(self) -> Any:  # type: ignore[override]
-        return self.activation.forward(self.logits.value)
+        z = self.logits.value
+        return self.activation.on(z, self.activation.forward, z)
 
     def primitive(self, function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         if function is np.log and type(self.activation) in EXACT_LOGS and not options:

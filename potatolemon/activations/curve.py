@@ -11,6 +11,7 @@ from potatolemon.autodiff.following import untracked
 from potatolemon.autodiff.slopes import value_and_slope
 from potatolemon.support import registry
 from potatolemon.support.arrays import Floats, as_float
+from potatolemon.support.shortcuts import REAL
 
 
 class Curve(ABC):
@@ -26,6 +27,16 @@ class Curve(ABC):
             raise TypeError("Each softmax output depends on every input: it has no single slope.")
         slope: Floats = value_and_slope(self.forward, z)[1]
         return slope
+
+    def on(self, z: Any, method: Any, *arguments: Any) -> Any:
+        """Call a method for arrays like `z`. In replayed steps, a user's is called each time."""
+        if type(z) is np.ndarray or type(z) not in REAL or self.is_ours:
+            return method(*arguments)
+        return z.primitive(method, arguments, {})
+
+    @property
+    def is_ours(self) -> bool:
+        return registry.is_built_in(self) and "function" not in vars(self)
 
     @np.errstate(over="ignore", under="ignore")
     def of_array(self, z: Any) -> Any:
@@ -57,11 +68,7 @@ class Curve(ABC):
     @property
     def known_bounds(self) -> tuple[float, float] | None:
         known = {"sigmoid": (0, 1), "softmax": (0, 1), "linear": (-np.inf, np.inf)}
-        return (
-            known.get(self.label)
-            if registry.is_built_in(self) and "function" not in vars(self)
-            else None
-        )
+        return known.get(self.label) if self.is_ours else None
 
 
 @functools.cache

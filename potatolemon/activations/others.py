@@ -44,7 +44,7 @@ class Linear(Activation):
         return np.ones_like(z)
 
     def track(self, z: Any) -> Any:
-        return z
+        return z if type(self) is Linear else super().track(z)
 
 
 def leak(z: Floats, slope: Floats | float) -> Floats:

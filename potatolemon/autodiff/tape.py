@@ -80,7 +80,7 @@ class GradientTape:
         `sources` is a variable or a watched value, or a list or dict of them.
         """
         wanted = checks.before_gradient(self, target, sources)
-        gradients = {target: checks.ones_like(target.value)}
+        gradients = {target: np.ones_like(target.value) if target.ndim else target.dtype.type(1)}
         steps, self.spent = self.steps[:] if self.persistent else self.steps, not self.persistent
         others, this_thread.tapes = this_thread.tapes, ()
         try:

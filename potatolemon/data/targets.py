@@ -1,6 +1,7 @@
 """Reading a user's `y`.
 
-Labels become class ids, and anything else floats in the shape of the model's output. Nothing is ever left to broadcasting.
+Labels become class ids, and anything else floats in the shape of the model's output. Nothing is
+ever left to broadcasting.
 """
 
 from dataclasses import dataclass, replace

@@ -34,7 +34,7 @@ class Layer(Calling, registry.Configurable):
         return self.activation(Tracked(z).record([x, *weights.values()], step_back))
 
     def __call__(self, *inputs: Any, training: bool | None = None, **options: Any) -> Any:
-        """Run the layer, making its weights if it has none. `training` reaches all layers inside."""
+        """Run the layer, making its weights if need be. `training` reaches the layers inside."""
         outer = this_thread.context
         if type(outer) is not Context:
             return self.call_from_outside(inputs, training, options)

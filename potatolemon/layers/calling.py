@@ -221,9 +221,9 @@ class Calling(Building):
             origin = id(leaf if getattr(leaf, "base", None) is None else leaf.base)
             if isinstance(leaf, Variable) or origin in _early_outputs:
                 raise ValueError(
-                    "This is a variable, or comes from a layer that was called on a plain array, so "
-                    "in a model it would never be trained. Compute it in a layer's call, or pass a "
-                    ".copy() to use it as a constant."
+                    "This is a variable, or comes from a layer that was called on a plain array, "
+                    "so in a model it would never be trained. Compute it in a layer's call, or "
+                    "pass a .copy() to use it as a constant."
                 )
         if any(symbol.shape is None for symbol in symbols_in((inputs, options))):
             raise ValueError("The shapes are not known yet. Start the model with an Input.")

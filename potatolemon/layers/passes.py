@@ -67,7 +67,7 @@ def _relu_after_pooling(plan: Plan, only_reader: dict[Symbol, Node]) -> None:
 
 
 class _Crop(Layer):
-    """Windows without padding drop what is left over at the far edges, so that need not be computed."""
+    """Windows without padding drop what is left at the far edges, so it need not be computed."""
 
     built = True
 

@@ -19,7 +19,7 @@ class Average(Tracked):
 
 
 class Loss(Alone, registry.Configurable):
-    """Subclass this with `call(y_true, y_pred)`, or with `forward` to give the gradient yourself."""
+    """Subclass this with `call(y_true, y_pred)`, or with `forward`, which gives its gradient."""
 
     kind = "loss"
 
@@ -46,7 +46,7 @@ class Loss(Alone, registry.Configurable):
             losses, count = self.weighted(losses, a, weight)
         mean = Average(np.add.reduce(losses.value, axis=None) / count)
         mean.count = count
-        return mean.record([losses], lambda d: [np.full_like(losses.value, d / count)])
+        return mean.record([losses], lambda d: [np.broadcast_to(d / count, losses.shape)])
 
 
 def mean_over_outputs(losses: Array, da: Array) -> tuple[Array, Array]:

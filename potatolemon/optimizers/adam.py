@@ -32,10 +32,13 @@ class Adam(Optimizer):
 
     def update(self, w: Array, dw: Array, state: State, rate: float, t: int) -> None:
         m, v, beta_1, beta_2 = state["mean"], state["mean_square"], self.beta_1, self.beta_2
-        m *= beta_1
-        m += (1 - beta_1) * dw
-        v *= beta_2
-        v += (1 - beta_2) * dw**2
         # Both means start at 0, so they are too small in the first steps. This corrects that.
-        corrected_rate = rate * (1 - beta_2**t) ** 0.5 / (1 - beta_1**t)
-        w -= corrected_rate * m / (np.sqrt(v) + self.epsilon)
+        rate = rate * (1 - beta_2**t) ** 0.5 / (1 - beta_1**t)
+        # Writing results over `dw`, once it has been used, saves making new arrays.
+        m *= beta_1
+        m += (1 - beta_1) * dw  # m ← β₁·m + (1 − β₁)·dw
+        v *= beta_2
+        v += np.multiply(1 - beta_2, np.square(dw, dw), dw)  # v ← β₂·v + (1 − β₂)·dw²
+        size = np.sqrt(v, dw)
+        size += self.epsilon
+        w -= np.multiply(rate, np.divide(m, size, dw), dw)  # w ← w − rate·m / (√v + ε)

@@ -8,7 +8,7 @@ from potatolemon.autodiff.variable import Variable
 from potatolemon.support.arrays import Array, aligned_zeros
 from potatolemon.support.parallel import cut
 
-_BLOCK = 40_000  # weights updated together: few enough to stay in cache between a rule's passes
+_BLOCK = 55_000  # weights updated together: few enough to stay in cache between a rule's passes
 _value = operator.attrgetter("value")
 
 

@@ -1,7 +1,8 @@
 """What an optimizer is told, and what it keeps: its learning rate, its limits and its state."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from potatolemon.autodiff.variable import Variable
 from potatolemon.optimizers.packing import Packed
 from potatolemon.optimizers.schedules import LearningRateSchedule
 from potatolemon.support import registry
-from potatolemon.support.arguments import number
+from potatolemon.support.arguments import hint, number
 from potatolemon.support.arrays import Array, aligned_zeros
 
 Rate = float | LearningRateSchedule
@@ -46,6 +47,8 @@ class Settings:
     state: State = {}  # noqa: RUF012 (`start` replaces it)
     variables: Sequence[Variable] = ()  # that the state belongs to
     packed: Packed | None = None
+    spared: Sequence[Variable] = ()  # from weight decay
+    spared_names: Sequence[str] = ()
     unreached: Counter[Variable] | None = None  # while `fit` counts the gradients that are None
 
     def __init__(
@@ -106,6 +109,13 @@ class Settings:
                 "This optimizer holds the momentum of other variables. Use one optimizer for each "
                 "set of variables, or start it afresh with optimizer.build(variables)."
             )
+        for pattern in self.spared_names:
+            if not (named := [one for one in variables if re.search(pattern, one.name)]):
+                known = hint(pattern, {one.name for one in variables})
+                raise ValueError(
+                    f"No variable is named like {pattern!r}, to spare from decay. {known}"
+                )
+            self.spared = [*dict.fromkeys([*self.spared, *named])]
         self.packed = Packed(variables, {n: self.state[n] for n in self.slots()}, self.elementwise)
         return self.packed
 
@@ -122,6 +132,36 @@ class Settings:
                 f"{np.shape(gradient)}. List gradients and variables in the same order."
             )
         return gradient
+
+    def apply_gradients(self, pairs: Iterable[tuple[Any, Variable]]) -> None:
+        """`apply`, for pairs of a gradient and its variable."""
+        pairs = list(pairs)
+        self.apply([gradient for gradient, _ in pairs], [variable for _, variable in pairs])  # type: ignore[attr-defined]
+
+    def next_step(self) -> tuple[float, int]:
+        """Count a step, and return its learning rate and its number."""
+        counter, rate = self.state["iterations"], self.schedule
+        done = int(counter)
+        if done % FLUSH_STEPS == 0 and done:
+            self.flush()
+        counter[()] = done + 1
+        return rate if isinstance(rate, float) else self.rates(done, 1)[0], done + 1
+
+    def exclude_from_weight_decay(
+        self, var_list: Sequence[Variable] = (), var_names: Sequence[str] = ()
+    ) -> None:
+        """Spare these variables, and those whose names contain a match for any of `var_names`."""
+        if isinstance(var_names, str) or not all(isinstance(one, Variable) for one in var_list):
+            raise TypeError('Give lists: var_list=[layer.bias], or var_names=["bias", "gamma"].')
+        if self.variables:
+            raise ValueError("Call exclude_from_weight_decay before the optimizer's first step.")
+        self.spared, self.spared_names = list(var_list), list(var_names)
+
+    def decaying(self, packed: Packed) -> list[Array]:
+        """List the weights that weight decay applies to."""
+        if not (self.spared or self.spared_names):
+            return [packed.w]
+        return [w for one, w in zip(self.variables, packed.weights) if one not in self.spared]
 
     def clip(self, packed: Packed) -> None:
         """Limit the gradient, in place."""
@@ -185,6 +225,7 @@ class Settings:
 
 def unreached_error(variable: Variable, owner: object = None) -> ValueError:
     return ValueError(
-        f"{variable.label}{f' of {owner}' if owner else ''} is trainable, but no gradient reached it. It is never used, or only "
-        "behind round, argmax, stop_gradient or the like. Use it, or set its trainable = False."
+        f"{variable.label}{f' of {owner}' if owner else ''} is trainable, but no gradient reached "
+        "it. It is never used, or only behind round, argmax, stop_gradient or the like. Use it, or "
+        "set its trainable = False."
     )

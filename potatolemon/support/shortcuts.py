@@ -10,6 +10,7 @@ import numpy as np
 
 from potatolemon.support.arrays import Array, as_matrix, one_hot
 
+REAL: set[type] = {np.ndarray}  # what NumPy itself computes on, unlike a compiler's stand-ins
 _ZERO_BYTES = memoryview(bytes(1 << 22))  # never written, so it takes up no real memory
 _zeros = functools.lru_cache(64)(lambda shape, dtype: np.ndarray(shape, dtype, _ZERO_BYTES))
 _ones = functools.lru_cache(32)(np.ones)
@@ -18,20 +19,20 @@ _steps = functools.lru_cache(32)(np.arange)
 
 def positive_part(z: Array) -> Any:
     """`np.maximum(z, 0)`."""
-    fits = type(z) is np.ndarray and z.nbytes <= len(_ZERO_BYTES)
+    fits = type(z) in REAL and z.nbytes <= len(_ZERO_BYTES)
     return np.maximum(z, _zeros(z.shape, z.dtype) if fits else 0)
 
 
 def column_sums(x: Array, out: Array | None = None) -> Any:
     """`as_matrix(x).sum(axis=0)`."""
-    if type(x) is not np.ndarray:
+    if type(x) not in REAL:
         return np.sum(as_matrix(x), axis=0)
-    return _ones(x.size // x.shape[-1], x.dtype).dot(x if x.ndim == 2 else as_matrix(x), out)
+    return np.dot(_ones(x.size // x.shape[-1], x.dtype), as_matrix(x), out)
 
 
 def row_sums(x: Array) -> Any:
     """`x.sum(axis=-1, keepdims=True)`."""
-    if type(x) is not np.ndarray:
+    if type(x) not in REAL:
         return np.sum(x, axis=-1, keepdims=True)
     ones = _ones((x.shape[-1], 1), x.dtype)
     return x.dot(ones) if x.ndim == 2 else as_matrix(x).dot(ones).reshape(*x.shape[:-1], 1)
@@ -39,16 +40,16 @@ def row_sums(x: Array) -> Any:
 
 def row_maxima(x: Array) -> Any:
     """`x.max(axis=-1, keepdims=True)`."""
-    if type(x) is np.ndarray and x.size > 8 * x.shape[-1] ** 2:
+    if type(x) in REAL and x.size > 8 * x.shape[-1] ** 2:
         return np.maximum.reduce(as_matrix(x).T.copy()).reshape(*x.shape[:-1], 1)
     return np.maximum.reduce(x, axis=-1, keepdims=True)
 
 
 def at_labels(z: Array, a: Array, ids: Array) -> tuple[Any, Any]:
-    """`row_sums(y * z), a - y`, for the one-hot rows `y` of some class ids. It may overwrite `a`."""
-    if type(z) is not np.ndarray:
+    """`row_sums(y * z), a - y`, for the one-hot rows `y` of class ids. May overwrite `a`."""
+    if type(z) not in REAL:
         y = one_hot(ids, z.shape[-1], z.dtype)
         return row_sums(np.where(y > 0, z, 0)), a - y
-    cells, a = _steps(0, z.size, z.shape[-1]) + ids.ravel(), np.ascontiguousarray(a)
-    a.ravel()[cells] -= 1
-    return z.take(cells).reshape(*ids.shape, 1), a
+    cells, flat = _steps(0, z.size, z.shape[-1]) + ids.ravel(), a.ravel()
+    np.subtract.at(flat, cells, a.dtype.type(1))
+    return z.take(cells).reshape(*ids.shape, 1), flat.reshape(a.shape)

@@ -17,6 +17,7 @@ from potatolemon.data.table import BLOCK
 from potatolemon.optimizers.settings import FLUSH_STEPS, DivergenceError, unreached_error
 from potatolemon.training import evaluation, resuming
 from potatolemon.training.preparing import bind, prepare, reset_trackers, stepping
+from potatolemon.training.replayed import replay, replayed_steps
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Scoreboard, entries
 
@@ -128,10 +129,11 @@ class Fit:
                 with stepping(model, training=True):
                     if compiled:
                         board.add(*compiled.take_steps(model, chunk))
+                    elif replayed := replayed_steps(model, chunk):
+                        board.add_steps(replay(model, chunk, replayed))
                     else:
-                        board.add_steps(
-                            [*map(entries, map(model.train_step, chunk.batches()), sizes)]
-                        )
+                        steps = map(model.train_step, chunk.batches())
+                        board.add_steps([*map(entries, steps, sizes)])
                 require_finite(board)
                 done += len(sizes)
                 self.display.advance(len(sizes))

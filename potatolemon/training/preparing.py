@@ -14,9 +14,10 @@ from potatolemon.data.streams import Dataset
 from potatolemon.layers.context import Context
 from potatolemon.layers.pieces import InPieces
 from potatolemon.layers.symbols import Symbol
-from potatolemon.support import parallel
+from potatolemon.support import parallel, registry
 from potatolemon.support.interrupts import HeldInterrupt
 from potatolemon.training import verify
+from potatolemon.training.replayed import ReplayedSteps, same_settings, settings_of
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
@@ -88,8 +89,23 @@ def bind(model: "Model") -> None:
             from potatolemon.training.compiled import CompiledSteps
 
         trainer.compiled = CompiledSteps()
-    if trainer.compiled:
+    settings, notes = settings_of(model), model.inventory.notes
+    if not ("replayed" in notes and same_settings(notes["replayed"].settings, settings)):
+        notes["replayed"] = ReplayedSteps(settings)
+        if trainer.compiled:
+            trainer.compiled.refresh()
+    # The compiled steps also hold the optimizer's settings, and the user's own activations.
+    held = [
+        value
+        for key, value in vars(model.optimizer).items()
+        if key not in ("schedule", "unreached")
+    ]
+    ours = all(
+        getattr(x.activation, "is_ours", True) for x in model.inventory.layers
+    ) and registry.is_built_in(model.optimizer)
+    if trainer.compiled and not (ours and same_settings(notes.get("optimizer"), held)):
         trainer.compiled.refresh()
+    notes["optimizer"] = held
 
 
 @contextlib.contextmanager

@@ -11,12 +11,12 @@ from potatolemon.training.scoring import Scored, weighted_total
 
 
 class Steps(Compilable):
-    """Override these for training of your own. `fit` averages the tracked values that they return."""
+    """Override these to train your own way. `fit` averages the tracked values they return."""
 
     unlisted = True
 
     def train_step(self, data: Any) -> dict[str, Any]:
-        """Learn from one batch: `(x, y)`, `(x, y, sample_weight)`, or `x` alone if there is no `y`."""
+        """Learn from one batch: `(x, y)`, `(x, y, sample_weight)`, or without `y` just `x`."""
         x, y, sample_weight = _unpack(data)
         with GradientTape() as tape:
             y_pred = self(x, training=True)
@@ -45,7 +45,7 @@ class Steps(Compilable):
     def compute_metrics(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
     ) -> dict[str, Any]:
-        """Return the batch for each compiled metric. `fit` scores many at once, which is quicker."""
+        """Return the batch for each compiled metric. For speed, `fit` scores many at once."""
         heads = self.trainer.paired(y, y_pred) if self.trainer.metrics else []
         return {name: Scored(head, y, a) for head, y, a, _ in heads for name in head.metrics}
 

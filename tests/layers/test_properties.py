@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from parts import built_in, names_of, read_only
 
-from potatolemon import Input, Model, layers, testing
+from potatolemon import GradientTape, Input, Model, layers, testing
 
 SIGNAL, IMAGE = (7, 3), (7, 6, 2)
 CASES = [  # a layer, and the shape of an example
@@ -47,7 +47,10 @@ CASES = [  # a layer, and the shape of an example
     (layers.GlobalMaxPooling2D(), IMAGE),
     (layers.GlobalAveragePooling1D(), SIGNAL),
     (layers.GlobalAveragePooling2D(), IMAGE),
+    (layers.Lambda(np.sin), SIGNAL),
 ]
+# These take several inputs or are made of other layers, and have tests of their own.
+JOINING = {"Add", "Average", "Concatenate", "Dot", "Multiply", "Subtract", "Operation", "Model"}
 every_layer = pytest.mark.parametrize(("layer", "shape"), CASES, ids=str)
 
 
@@ -62,14 +65,20 @@ def build(layer, shape, dtype="float32"):
 
 def both_ways(layer, x):
     """Return the output, the input's gradient and the weights' gradients, as in training."""
-    z, backward = layer.forward(read_only(x), layers.Context(True, np.random.default_rng(0)))
-    names = [name for name, spec in layer.specs.items() if spec.trainable]
-    gradients = layers.Gradients({n: np.full_like(getattr(layer, n), np.nan) for n in names})
-    return z, backward(read_only(np.ones_like(z)), gradients), *gradients.values()
+    with GradientTape() as tape:
+        given = read_only(x)
+        if not isinstance(layer, layers.Embedding):
+            given = tape.watch(given)
+            given.value = read_only(given.value)
+        np.random.seed(0)  # for dropout
+        z = layer(given, training=True)
+    if isinstance(layer, layers.Embedding):
+        return z.value, np.zeros_like(x), *tape.gradient(z, layer.trainable_weights)
+    return z.value, *tape.gradient(z, [given, *layer.trainable_weights])
 
 
 def test_the_table_has_every_layer():
-    assert names_of(layer for layer, _ in CASES) == built_in(layers.Layer)
+    assert names_of(layer for layer, _ in CASES) | JOINING == built_in(layers.Layer)
 
 
 @every_layer
@@ -92,7 +101,7 @@ def test_gradients_are_right_between_other_layers(layer, shape):
 def test_shape_dtype_and_inputs_are_kept(layer, shape, dtype, rows):
     layer, x = build(layer, shape, dtype)
     z, dx, *_ = both_ways(layer, x[:rows])
-    assert (z.shape, z.dtype) == ((rows, *layer.connect(shape)), dtype)
+    assert (z.shape, z.dtype) == ((rows, *layer(Input(shape)).shape[1:]), dtype)
     assert (dx.shape, dx.dtype) == ((rows, *shape), dtype)
 
 
