@@ -8,6 +8,7 @@ from potatolemon.autodiff.variable import Variable
 from potatolemon.layers.base import Layer
 from potatolemon.layers.context import Backward, Context, Gradients
 from potatolemon.layers.symbols import Ending
+from potatolemon.support import registry
 from potatolemon.support.arguments import choice, whole
 from potatolemon.support.arrays import Array, Shape
 from potatolemon.support.shortcuts import positive_part
@@ -28,7 +29,7 @@ def as_activation(spec: Any) -> Any:
     """`activations.get`, which also takes a layer, such as `LeakyReLU(0.1)` or `PReLU()`."""
     if isinstance(spec, type) and issubclass(spec, Layer):
         spec = spec()
-    if isinstance(spec, _OnlyActivation):
+    if isinstance(spec, _OnlyActivation) and registry.is_built_in(spec):
         return spec.activation
     return spec if isinstance(spec, Layer) else activations.get(spec)
 
@@ -81,9 +82,8 @@ class PReLU(Layer):
         self.shared_axes = [whole("Each of shared_axes", axis) for axis in axes]
 
     def build(self, shape: Shape) -> Shape:
-        whole(
-            "The number of axes, given shared_axes,", len(shape), max(self.shared_axes, default=1)
-        )
+        last_shared = max(self.shared_axes, default=1)
+        whole("The number of axes, given shared_axes,", len(shape), last_shared)
         slopes = [1 if axis in self.shared_axes else n for axis, n in enumerate(shape, start=1)]
         self.add_weight("alpha", tuple(slopes), self.alpha_initializer, self.alpha_regularizer)
         return shape

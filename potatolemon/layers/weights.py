@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 from numpy.typing import DTypeLike
 
 from potatolemon import initializers, regularizers
-from potatolemon.autodiff.following import this_thread
+from potatolemon.autodiff.following import this_thread, value_of
 from potatolemon.autodiff.variable import Variable
 from potatolemon.support import nest, registry
 from potatolemon.support.arrays import Array, Shape
@@ -96,10 +97,13 @@ class Owner:
         regularizer: Any = None,
         trainable: bool = True,
         listed: bool = True,
+        dtype: DTypeLike = "float32",
     ) -> Variable:
         """Declare a weight and return it. `forward` also finds it as the attribute of that name."""
         if not isinstance(name, str | None):
             raise TypeError("Name the arguments of add_weight: add_weight(shape=…, initializer=…).")
+        if np.dtype(dtype).kind != "f":
+            raise ValueError(f"Weights are floats, of the model's dtype; received dtype={dtype!r}.")
         if None in shape:
             raise ValueError(
                 f"The {name or 'weight'} of {self} depends on a size that is None. Give that size."
@@ -167,6 +171,8 @@ class Owner:
         inventory = self.inventory
         inside = set(map(id, inventory.layers)) if this_thread.added else ()
         added = [loss for layer, loss in this_thread.added if id(layer) in inside]
+        if not (this_thread.tapes or this_thread.context):
+            added = [*map(value_of, added)]
         return added + [_summed(one.regularizer(one)) for one in inventory.penalized]
 
     @property
@@ -196,9 +202,7 @@ class Owner:
         """Copy in a list such as `get_weights` gives. If any is wrong, none is set."""
         variables, owners = self.weights, self.inventory.owners
         if len(weights) != len(variables):
-            advice = (
-                "" if variables else " There are no weights yet: start the model with an Input."
-            )
+            advice = " There are no weights yet: start the model with an Input." * (not variables)
             raise ValueError(
                 f"Expected {len(variables)} weight arrays; received {len(weights)}.{advice}"
             )

@@ -32,6 +32,8 @@ class Alone:
         self.name = name  # which subclasses written for Keras pass on
 
     def __init_subclass__(cls, **options: Any) -> None:
+        if "__call__" in vars(cls):
+            raise TypeError("fit would not use a loss's __call__. Write call(y_true, y_pred).")
         super().__init_subclass__(**options)
         if "forward" not in vars(cls) and "call" in vars(cls):
             cls.by_hand = False

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import value_of
+from potatolemon.autodiff.following import this_thread, value_of
 from potatolemon.metrics.base import Metric
 from potatolemon.support.arrays import Array, as_float
 from potatolemon.support.lookalike import Lookalike
@@ -23,6 +23,8 @@ class Mean(Metric):
         )
 
     def update_state(self, values: Any, sample_weight: Any = None) -> None:
+        if this_thread.tracing:  # a layer is being tried on zeros
+            return
         values = as_float(value_of(values))
         weight = 1.0 if sample_weight is None else as_float(value_of(sample_weight))
         weight = np.reshape(weight, np.shape(weight) + (1,) * (values.ndim - np.ndim(weight)))

@@ -51,6 +51,11 @@ class Model(Steps):
     own_files: frozenset[Path] = frozenset()  # it was loaded from these, or they hold its best
     _split_seed: int | None = None
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        if "predict_step" in vars(cls):
+            raise TypeError("A model's predict_step would not be used. Write call(self, inputs).")
+        super().__init_subclass__(**options)
+
     @property
     def split_seed(self) -> int:
         """What chooses the rows of `validation_split`. It travels with the weights."""

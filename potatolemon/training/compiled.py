@@ -10,11 +10,12 @@ import numpy as np
 from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
 from potatolemon.jit.record import Draw, Replay, new_input, record
+from potatolemon.jit.standin import refuse
 from potatolemon.jit.tape import Rows
 from potatolemon.layers.context import Context
 from potatolemon.metrics import Mean
 from potatolemon.optimizers.settings import FLUSH_STEPS
-from potatolemon.support import cores, nest
+from potatolemon.support import cores, nest, registry
 from potatolemon.support.arrays import Array
 from potatolemon.support.extras import require
 from potatolemon.support.interrupts import HeldInterrupt
@@ -57,11 +58,30 @@ class _Step:
             vars(optimizer).update(
                 packed=pack, unreached=None, next_step=functools.partial(next_step, name)
             )
-        data = nest.refilled(self.layout, arrays)
+            optimizer.state["iterations"] = _Uncounted()  # type: ignore[assignment]
+        data, before = nest.refilled(self.layout, arrays), _plain_numbers(model)
         with thread_state(context=Context(True, rng, model.dtype), tapes=(), added=()):
             found = entries(model.train_step(data if data[1:] else data[0]), self.rows)
+        for (_, name), _ in before.items() ^ _plain_numbers(model).items():
+            refuse(f"a step that changes self.{name}", "Keep it in a weight that is not trainable.")
         self.report(_Notes(applied, list(found), rng.calls))
         return list(found.values())
+
+
+class _Uncounted:
+    def __int__(self) -> int:
+        refuse("a step that reads its optimizer's iterations or learning rate, which move on")
+
+
+def _plain_numbers(model: "Model") -> dict[tuple[int, str], str]:
+    """Collect the users' attributes that a program would leave as they were recorded."""
+    users = [layer for layer in model.inventory.layers if not registry.is_built_in(layer)]
+    return {
+        (id(layer), name): repr(value)
+        for layer in users
+        for name, value in vars(layer).items()
+        if isinstance(value, int | float | np.number)
+    }
 
 
 class _Compiled(Program):

@@ -202,3 +202,8 @@ def test_they_are_saved(parts, tmp_path):
 def test_they_compile(parts):
     pytest.importorskip("numba")
     assert_same(trained(**parts, jit=True), trained(**parts))
+
+
+def test_a_loss_whose_dunder_call_would_be_ignored_is_refused():
+    with pytest.raises(TypeError, match="Write call"):
+        type("Ignored", (losses.MeanSquaredError,), {"__call__": lambda self, y, a: 0})

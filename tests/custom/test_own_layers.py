@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from potatolemon import GradientTape, Input, Model, layers, models, ops, testing, utils
+from potatolemon import GradientTape, Input, Model, layers, metrics, models, ops, testing, utils
 from potatolemon.callbacks import Callback
 from potatolemon.layers import Dense, Layer
 
@@ -45,7 +45,7 @@ class Affine(Layer):
 
     def build(self, input_shape):
         self.w = self.add_weight(shape=(input_shape[-1], self.units), initializer="glorot_uniform")
-        self.b = self.add_weight(shape=(self.units,), initializer="zeros", trainable=True)
+        self.b = self.add_weight(shape=(self.units,), initializer="zeros", dtype="float32")
 
     def call(self, inputs):
         return ops.matmul(inputs, self.w) + self.b
@@ -461,3 +461,25 @@ def test_finding_a_shape_leaves_moving_averages_alone():
     before = inner.get_weights()
     network(Wrapper(inner))
     assert_array_equal(inner.get_weights(), before)
+
+
+def test_a_subclass_of_an_activation_layer_keeps_its_call_inside_another_layer():
+    class Lifted(layers.ReLU):
+        def call(self, x):
+            return super().call(x) + 7
+
+    assert Dense(2, Lifted())(X).min() == 7
+
+
+def test_finding_a_shape_adds_nothing_to_a_mean():
+    class Watched(Layer):
+        def __init__(self):
+            super().__init__()
+            self.level = metrics.Mean()
+
+        def call(self, x):
+            self.level.update_state(x)
+            return x
+
+    Model([Input((4,)), layer := Watched()]).predict(X)
+    assert layer.level.result() == pytest.approx(X.mean())

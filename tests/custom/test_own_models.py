@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from potatolemon import GradientTape, Input, Model, callbacks, layers, losses, metrics, models, ops
+from potatolemon.jit import RecordingError
 from potatolemon.layers import Dense
 from potatolemon.optimizers import SGD, Adam
 
@@ -116,7 +117,7 @@ def test_a_metric_that_a_compiled_step_cannot_update_is_refused():
         KINDS["trackers"](jit_compile=True)
 
 
-@pytest.mark.parametrize("method", ["forward", "__call__"])
+@pytest.mark.parametrize("method", ["forward", "__call__", "predict_step"])
 def test_a_method_that_would_be_ignored_is_refused(method):
     with pytest.raises(TypeError, match=r"Write call"):
         type("Ignored", (Model,), {method: lambda self, x: x})
@@ -309,3 +310,40 @@ def test_a_discriminator_that_was_frozen_for_a_gan_points_to_the_tape():
     Model([Input((2,)), Dense(4), discriminator]).compile("adam", "binary_crossentropy")
     with pytest.raises(ValueError, match="GradientTape"):
         discriminator.train_on_batch(X, X[:, 0] > 0.5)
+
+
+class Counting(Model):
+    calls = 0
+
+    def compute_loss(self, *arguments):
+        self.calls += 1
+        return super().compute_loss(*arguments) * (2 if self.calls % 5 == 0 else 1)
+
+
+class WarmingUp(Model):
+    def compute_loss(self, *arguments):
+        return super().compute_loss(*arguments) * min(1, 0.1 + self.optimizer.iterations / 5)
+
+
+@pytest.mark.parametrize(("cls", "cause"), [(Counting, r"self\.calls"), (WarmingUp, "iterations")])
+def test_a_count_that_a_compiled_step_would_hold_still_is_refused(cls, cause):
+    pytest.importorskip("numba")
+    with pytest.raises(RecordingError, match=cause):
+        trained(wired(cls), jit_compile=True)
+
+
+def test_a_setting_that_a_callback_changes_reaches_the_compiled_step():
+    class Annealed(Model):
+        def compute_loss(self, *arguments):
+            return self.share * super().compute_loss(*arguments)
+
+    class Anneal(callbacks.Callback):
+        def on_epoch_begin(self, epoch, logs=None):
+            self.model.share = 0.5**epoch
+
+    pytest.importorskip("numba")
+    plain, compiled = wired(Annealed), wired(Annealed)
+    for model in (plain, compiled):
+        model.compile("sgd", "mse", jit_compile=model is compiled)
+        model.fit(X, Y, 10, 3, verbose=0, callbacks=[Anneal()])
+    assert_same(compiled, plain)

@@ -37,8 +37,8 @@ def make(lib):
             self.first = layers.Dense(4, lambda z: z * ops.tanh(z))
             self.gate = Gate()
 
-        def call(self, x):
-            return self.gate(self.gate(self.first(x)))
+        def call(self, x, training=False):
+            return self.gate(self.gate(self.first(x), training=training), training=training)
 
     model = Gated()
     model(X)
@@ -55,6 +55,7 @@ def test_a_subclass_with_layers_of_its_own(weights):
 
     potatolemon.utils.set_random_seed(0)
     ours, theirs = make(potatolemon), make(keras)
-    theirs.set_weights(ours.get_weights())
+    for model in (ours, theirs):  # moving averages that were set go on as Keras's do
+        model.set_weights(ours.get_weights())
     options = {"batch_size": 8, "epochs": 2, "sample_weight": weights, "validation_data": (Y, X)}
     assert_same_training((ours, theirs), settings, X, Y, 1e-4, **options)
