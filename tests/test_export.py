@@ -1,4 +1,4 @@
-import inspect
+import functools
 import json
 import os
 import subprocess
@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from potatolemon import Input, Model, activations, datasets, layers
+from potatolemon import Input, Model, activations, datasets, layers, ops
 from potatolemon.layers import Dense
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # tests use no network
@@ -38,7 +38,8 @@ def served(model, path):
 def assert_agrees(model, path, *batches):
     session = served(model, path)
     for x in batches:
-        (theirs,) = session.run(["output"], {"input": x.astype(model.dtype)})
+        arrays = zip(session.get_inputs(), x if isinstance(x, list) else [x], strict=True)
+        (theirs,) = session.run(["output"], {i.name: a.astype(model.dtype) for i, a in arrays})
         np.testing.assert_allclose(theirs, model.predict(x), rtol=1e-5, atol=1e-5, strict=True)
 
 
@@ -83,7 +84,9 @@ def test_random_convolutional_models(path, data, rank, free, dtype):
     channels = pick(1, 3, 8)
     model = Model([Input((*([None] * rank if free else sizes), channels))], seed=0, dtype=dtype)
     for _ in range(pick(1, 2, 3)):
-        room, padding = model.connect((*sizes, channels))[:-1], pick("valid", "same")
+        example = np.zeros((1, *sizes, channels))
+        room = (model.predict(example) if model.layers else example).shape[1:-1]
+        padding = pick("valid", "same")
         size = [data.draw(st.integers(1, 4 if padding == "same" else min(4, n))) for n in room]
         longest = size if free and padding == "same" else [4] * rank
         window = size, [data.draw(st.integers(1, n)) for n in longest], padding
@@ -105,30 +108,72 @@ def test_random_convolutional_models(path, data, rank, free, dtype):
     assert_agrees(stirred(model), path, *(rng.normal(size=(*s, channels)) for s in shapes))
 
 
-BUILT_IN_LAYERS = {
-    cls for cls in vars(layers).values() if isinstance(cls, type) and issubclass(cls, layers.Layer)
-}
-ARGUMENTS = {
-    "Activation": ["tanh"],
-    "Conv1D": [2, 3],
-    "Conv2D": [2, 3],
-    "Dense": [2],
-    "Dropout": [0.5],
-    "Embedding": [4, 2],
-    "Normalization": [-1, [1, 2, 3], [4, 0, 9]],
-    "Rescaling": [[1, 2, 3], 0.5],
-    "Reshape": [(-1, 2)],
+SIGNAL, IMAGE = (6, 3), (6, 5, 3)
+# For each layer, the shapes of its inputs and its constructor's arguments.
+LAYERS = {
+    "Activation": ([SIGNAL], "tanh"),
+    "Add": ([SIGNAL] * 3,),
+    "Average": ([SIGNAL] * 3,),
+    "AveragePooling1D": ([SIGNAL],),
+    "AveragePooling2D": ([IMAGE],),
+    "BatchNormalization": ([SIGNAL],),
+    "Concatenate": ([SIGNAL, (2, 3)], 1),
+    "Conv1D": ([SIGNAL], 2, 3),
+    "Conv2D": ([IMAGE], 2, 3),
+    "Dense": ([SIGNAL], 2),
+    "Dot": ([SIGNAL, (3, 4)], (2, 1), True),
+    "Dropout": ([SIGNAL], 0.5),
+    "Embedding": ([SIGNAL], 4, 2),
+    "Flatten": ([SIGNAL],),
+    "GlobalAveragePooling1D": ([SIGNAL],),
+    "GlobalAveragePooling2D": ([IMAGE],),
+    "GlobalMaxPooling1D": ([SIGNAL],),
+    "GlobalMaxPooling2D": ([IMAGE],),
+    "Lambda": ([SIGNAL], lambda x: x[:, ::-2].cumsum(axis=1)),
+    "LayerNormalization": ([SIGNAL],),
+    "LeakyReLU": ([SIGNAL],),
+    "MaxPooling1D": ([SIGNAL],),
+    "MaxPooling2D": ([IMAGE],),
+    "Multiply": ([SIGNAL, (1, 3)],),
+    "Normalization": ([SIGNAL], -1, [1, 2, 3], [4, 0, 9]),
+    "PReLU": ([SIGNAL],),
+    "ReLU": ([SIGNAL],),
+    "Rescaling": ([SIGNAL], [1, 2, 3], 0.5),
+    "Reshape": ([SIGNAL], (-1, 2)),
+    "Softmax": ([SIGNAL],),
+    "Subtract": ([SIGNAL] * 2,),
 }
 
 
-@pytest.mark.parametrize(
-    "name", sorted(cls.__name__ for cls in BUILT_IN_LAYERS if not inspect.isabstract(cls))
-)
+@pytest.mark.parametrize("name", LAYERS)
 def test_every_built_in_layer(path, name):
-    shape = (6, 5, 3) if "2D" in name else (6, 3)
-    model = Model([Input(shape), getattr(layers, name)(*ARGUMENTS.get(name, []))], seed=0)
-    x = RNG.integers(4, size=(5, *shape)) if name == "Embedding" else RNG.normal(size=(5, *shape))
-    assert_agrees(stirred(model), path, x)
+    shapes, *arguments = LAYERS[name]
+    inputs = [Input(shape) for shape in shapes]
+    output = getattr(layers, name)(*arguments)(inputs if inputs[1:] else inputs[0])
+    model = stirred(Model(inputs, output, seed=0))
+    draw = functools.partial(RNG.integers, 4) if name == "Embedding" else RNG.normal
+    assert_agrees(model, path, [draw(size=(5, *shape)) for shape in shapes])
+
+
+def test_inputs_and_outputs_keep_their_names_and_what_is_known_of_them(path):
+    b, a = Input((2,)), Input((1,))
+    model = Model({"b": b, "a": a}, {"kind": Dense(2, "softmax")(b * a), "a": Dense(1)(a)})
+    model.classes = {"kind": ["no", "yes"]}
+    session = served(model, path)
+    assert [port.name for port in session.get_inputs()] == ["b", "a"]
+    assert [port.name for port in session.get_outputs()] == ["kind", "a_output"]
+    classes = session.get_modelmeta().custom_metadata_map["classes"]
+    assert json.loads(classes) == {"kind": ["no", "yes"], "a": None}
+
+
+def test_integer_inputs_are_integers_for_a_users_code(path):
+    def permuted(ids):
+        return np.take_along_axis(ids * 0.5, ids, axis=1)
+
+    model = Model([Input((4,), dtype="int32"), layers.Lambda(permuted)])
+    x = RNG.integers(4, size=(3, 4))
+    (found,) = served(model, path).run(None, {"input": x.astype(np.float32)})
+    np.testing.assert_allclose(found, permuted(x))
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
@@ -198,6 +243,36 @@ def test_a_users_own_activation(path, name, dtype):
     assert_agrees(model, path, np.linspace(-4, 4, 33).reshape(-1, 3))
 
 
+ON_SEQUENCES = {
+    "the first ten": lambda x: x[:, :10].mean(axis=1),
+    "the last ten": lambda x: x[:, -10:].std(axis=1),
+    "backwards": lambda x: x[:, 4::-2] + x[:, -1:],
+    "backwards from too far": lambda x: np.concatenate([x[:, -5::-1], x], axis=1),
+    "halves": lambda x: x[:, x.shape[1] // 2 :],
+    "picks": lambda x: x[:, 0][:, [2, -3]] + x[..., None, -1, 1:][:, 0],
+    "pad": lambda x: np.pad(x, ((0, 0), (2, 1), (0, 0))),
+    "roll": lambda x: np.roll(x, 2, axis=-1),
+    "tile and repeat": lambda x: np.tile(x, (1, 2, 1)) + np.repeat(x, 2, axis=1),
+    "stack and split": lambda x: np.stack(np.split(x, 3, axis=-1)[::-1], axis=1),
+    "triangle": lambda x: np.tril(x @ np.swapaxes(x, 1, 2)),
+    "positions": lambda x: ops.one_hot(x.argmax(axis=-1), 3) + (x > 0).sum(axis=1, keepdims=True),
+    "whole numbers": lambda x: (3 * x).astype(int) // 2 + (3 * x).astype(int) % -2 + x % 0.75,
+    "norms": lambda x: ops.normalize(x, axis=1) + ops.logsumexp(x, 1, keepdims=True),
+    "differences": lambda x: np.diff(x, axis=-1) * np.flip(x, 1)[..., 1:],
+}
+
+
+@pytest.mark.parametrize("name", ON_SEQUENCES)
+def test_a_users_code_on_sequences_of_any_length(path, name):
+    model = Model([Input((None, 3)), layers.Lambda(ON_SEQUENCES[name])])
+    rng = np.random.default_rng(0)
+    batches = (rng.normal(size=(*shape, 3)) for shape in [(1, 1), (4, 2), (2, 7), (1, 120)])
+    session = served(model, path)
+    for x in batches:
+        (found,) = session.run(None, {"input": x.astype(np.float32)})
+        np.testing.assert_allclose(found, ON_SEQUENCES[name](x), atol=1e-5)
+
+
 def test_a_users_own_elementwise_layer(path):
     class ExportedGain(layers.Layer):
         def build(self, shape):
@@ -251,14 +326,19 @@ class ExportedDouble(Dense):
         return 2 * z, backward
 
 
+def test_a_users_code_may_mix_elements(path):
+    model = Model([Input((None, 3)), ExportedDouble(3), Dense(3, lambda z: z - z.mean())], seed=0)
+    assert_agrees(stirred(model), path, RNG.normal(size=(4, 5, 3)), RNG.normal(size=(1, 2, 3)))
+
+
 @pytest.mark.parametrize(
     ("layer", "message"),
     [
         (Dense(3, lambda z: z if z.max() > 0 else -z), "activation '<lambda>' of Dense.*branch"),
-        (Dense(3, lambda z: z - z.mean()), "mixes elements"),
-        (Dense(3, lambda z: z / len(z)), "depends on the batch size"),
+        (Dense(3, lambda z: z / len(z)), "a size that is left free"),
         (Dense(3, np.spacing), "np.spacing"),
-        (ExportedDouble(3), "ExportedDouble.*must be elementwise"),
+        (layers.Lambda(lambda x: x if x.shape[1] > 10 else -x), "branch.*free size"),
+        (layers.Lambda(np.sort), "Lambda.*no translation"),
         (layers.MaxPooling1D(1, 3, "same"), "Give the Input its sizes"),
         (layers.Normalization(), "adapt"),
     ],

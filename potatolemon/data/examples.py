@@ -131,14 +131,10 @@ class Examples:
             )
         rng = None if rng is None or any(map(rows_overlap, nest.leaves(self.x))) else rng
         order = np.arange(count) if rng is None else rng.permutation(count)
-        labelled = (
-            class_ids(y, task.kind) for y, task in zip(nest.leaves(self.y), tasks) if task.kind
-        )
-        if (
-            rng is not None
-            and (ids := next((i for i in labelled if i is not None), None)) is not None
-        ):
-            order = order[np.argsort(_share_before(ids[order]), kind="stable")]
+        for y, task in zip(nest.leaves(self.y), tasks) if rng else ():
+            if task.kind and (ids := class_ids(y, task.kind)) is not None:
+                order = order[np.argsort(_share_before(ids[order]), kind="stable")]
+                break  # only one output's classes can be kept in proportion
         return replace(self, rows=np.sort(order[:kept])), replace(self, rows=np.sort(order[kept:]))
 
 

@@ -10,12 +10,9 @@ from potatolemon.support.arguments import hint
 
 def is_several(x: Any) -> bool:
     """Tell a list or dict of arrays from a list of numbers."""
-    items = x.values() if isinstance(x, dict) else x
-    return (
-        isinstance(x, list | tuple | dict)
-        and bool(x)
-        and all(getattr(i, "shape", ()) for i in items)
-    )
+    if not (isinstance(x, list | tuple | dict) and x):
+        return False
+    return all(getattr(item, "shape", ()) for item in (x.values() if isinstance(x, dict) else x))
 
 
 @dataclass(frozen=True)
@@ -41,9 +38,8 @@ class Ports:
         if self.form == "one":
             named = type(given) is dict and given.keys() == set(self.names)
             return [given[self.names[0]] if named else given]
-        if (keys := column_names(given)) is not None and (
-            len(self.names) > 1 or type(given) is dict
-        ):
+        keys = column_names(given)
+        if keys is not None and (len(self.names) > 1 or type(given) is dict):
             if unknown := [key for key in keys if key not in self.names]:
                 raise ValueError(
                     f"In {what}, {unknown[0]!r} is not known. {hint(unknown[0], self.names)}"

@@ -59,11 +59,10 @@ class Reader:
     def inputs(self, x: Any, complete: bool = False) -> list[Table]:
         """Read each input, leaving its values to be checked."""
         ports = self.schema.ports or Ports.like(x if is_several(x) else None)
-        inlets = (
-            self.schema.inlets if self.schema.ports else (self.schema.inlets * len(ports.names))
-        )
+        inlets = self.schema.inlets * (1 if self.schema.ports else len(ports.names))
+        given = dict(zip(ports.titles("x"), ports.split(x, "x")))
         tables, learned = [], []
-        for data, title, inlet in zip(ports.split(x, "x"), ports.titles("x"), inlets):
+        for (title, data), inlet in zip(given.items(), inlets):
             if is_several(data) and not isinstance(data, dict) and len(data) == 1 and inlet.shape:
                 data = data[0] if len(data[0].shape) > len(inlet.shape) else data
             frame = unpacked(data, title) if complete else data
@@ -76,6 +75,8 @@ class Reader:
             tables.append(features.conform(table, shape))
             learned.append(Inlet(shape, inlet.columns or table.columns, inlet.keeps_integers))
             _require_rows(tables[0], title, len(table))
+        if len(given) > 1:
+            require_same_order(**given)
         self.schema, self.tables = Schema(tuple(learned), self.schema.tasks, ports), tables
         return tables
 
@@ -103,32 +104,28 @@ class Reader:
     ) -> Examples:
         """Check arrays. `complete` says that they are the whole training set."""
         ports = self.describe(x, complete)
-        tables, given_x = (
-            [one.checked() for one in self.tables],
-            dict(zip(ports.titles("x"), ports.split(x, "x"))),
-        )
+        tables = [one.checked() for one in self.tables]
+        given_x = dict(zip(ports.titles("x"), ports.split(x, "x")))
         width = sum(math.prod(one.shape[1:]) for one in tables)
         width += sum(math.prod(n or 1 for n in one.shape) for one in self.outlets)
         if y is None:
             if self.needs_y or weight is not None or class_weight is not None:
                 raise TypeError("y is missing. Pass x and y, or one source of (x, y) batches.")
-            require_same_order(**given_x)
             return Examples(ports.join(tables), None, None, width)
         outputs, outlets = self.outputs, self.outlets
         if not any(outlet.wanted for outlet in outlets):  # for a train_step that has its own loss
             outputs = Ports.like(y if is_several(y) else None)
             outlets = [Outlet((), None)] * len(outputs.names)
         idle = [name for name, outlet in zip(outputs.names, outlets) if not outlet.wanted]
+        parts = zip(
+            outputs.titles("y"),
+            outlets,
+            outputs.split(y, "y", idle),
+            _for_each(outputs, weight, "sample_weight"),
+            _for_each(outputs, class_weight, "class_weight"),
+        )
         ys, tasks, weights = [], [], []
-        for i, (title, outlet, given, by_row, by_class) in enumerate(
-            zip(
-                outputs.titles("y"),
-                outlets,
-                outputs.split(y, "y", idle),
-                _for_each(outputs, weight, "sample_weight"),
-                _for_each(outputs, class_weight, "class_weight"),
-            )
-        ):
+        for i, (title, outlet, given, by_row, by_class) in enumerate(parts):
             require_same_order(**given_x, **{title: given}, sample_weight=by_row)
             with located(title) if outputs.form != "one" else contextlib.nullcontext():
                 targets, task = self._targets(given, outlet, i, given_x if complete else {})
@@ -140,10 +137,8 @@ class Reader:
             ys.append(targets)
             tasks.append(task)
         self.schema = replace(self.schema, tasks=tuple(tasks))
-        weighted = any(one is not None for one in weights)
-        return Examples(
-            ports.join(tables), outputs.join(ys), outputs.join(weights) if weighted else None, width
-        )
+        weight = outputs.join(weights) if any(one is not None for one in weights) else None
+        return Examples(ports.join(tables), outputs.join(ys), weight, width)
 
     def _targets(
         self, given: Any, outlet: Outlet, index: int, whole_x: dict[str, Any]
@@ -155,10 +150,8 @@ class Reader:
         names = column_names(y)
         _require_rows(self.tables[0], "y", len(y), y.shape[-1] if names is None else len(names))
         for x in whole_x.values():
-            features.require_no_answers(
-                unpacked(x, "x") if names or hasattr(given, "name") else None,
-                given if names is None else y,
-            )
+            frame = unpacked(x, "x") if names or hasattr(given, "name") else None
+            features.require_no_answers(frame, given if names is None else y)
         if not outlet.wanted:
             return Table(y, "y", self.dtype, keep_integers=True).checked(), task
         return read_targets(y, outlet.shape, outlet.wanted, task, self.dtype, bool(whole_x))
@@ -193,11 +186,8 @@ def _require_rows(x: Table, name: str, rows: int, width: int = 1) -> None:
 
 def _for_each(outputs: Ports, given: Any, what: str) -> list[Any]:
     """Weights may come for some outputs by name, for each by position, or as one array for all."""
-    by_output = isinstance(given, dict) or (
-        isinstance(given, list | tuple)
-        and len(given) == len(outputs.names)
-        and not np.isscalar(given[0])
-    )
+    one_each = isinstance(given, list | tuple) and len(given) == len(outputs.names)
+    by_output = isinstance(given, dict) or (one_each and not np.isscalar(given[0]))
     if outputs.form != "one" and by_output:
         return outputs.split(given, what, optional=outputs.names)
     return [given] * len(outputs.names)

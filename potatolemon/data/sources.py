@@ -41,7 +41,7 @@ def is_source(x: Any) -> bool:
 
 
 def is_list_of_batches(data: Any) -> bool:
-    """Tell `[(x, y), (x, y)]` from `([x1, x2], [y1, y2])`, which is one batch with several inputs."""
+    """Tell `[(x, y), (x, y)]` from `([x1, x2], [y1, y2])`, one batch with several inputs."""
     if not (isinstance(data, tuple | list) and all(map(_is_batch, data))):
         return False
     return isinstance(data, list) or not all(isinstance(item, list) for item in data)

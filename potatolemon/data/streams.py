@@ -83,9 +83,8 @@ def read_dataset(
     # The first batch shows the shapes. It may look one-hot or yes-or-no by mere chance.
     for examples in stream.read(sources.peek(x)):  # noqa: B007
         pairs = zip(reader.schema.tasks, reader.outlets)
-        if not untrained or all(
-            o.wanted in (t.kind, None) or t.classes is not None for t, o in pairs
-        ):
+        settled = (one.wanted in (t.kind, None) or t.classes is not None for t, one in pairs)
+        if not untrained or all(settled):
             break
     if examples is None:
         raise ValueError(_USED_UP)
@@ -95,7 +94,10 @@ def read_dataset(
 def read_validation(reader: Reader, data: Any) -> Dataset:
     """Read `(x, y)`, `(x, y, sample_weight)` or a source of batches."""
     with located("validation_data"):
-        if sources.is_source(data) or sources.is_list_of_batches(data):
+        listed = sources.is_list_of_batches(data)
+        if listed and data and len(reader.schema.inlets) > 1:
+            listed = not getattr(data[0][0], "ndim", 0)  # one array is only the first input
+        if listed or sources.is_source(data):
             return read_dataset(reader, data, None, None)
         return reader.examples(*sources.unpack(data, reader.needs_y))
 
@@ -103,33 +105,27 @@ def read_validation(reader: Reader, data: Any) -> Dataset:
 def _survey_labels(reader: Reader, source: Any, complete: bool) -> None:
     """Look ahead for the labels of a source, since its first batch may lack some."""
     seen: dict[int, Array] = {}  # by output
-    wanting: dict[int, int] = {}  # the outputs that take labels and may lack some, with their sizes
-    sizes: dict[int, int] = {}
+    sizes: dict[int, int] = {}  # of the outputs that take labels and know none
+    wanting: list[int] = []  # those that may still lack some
     for number, (x, y, _) in enumerate(map(sources.unpack, sources.peek(source))):
         with located(f"batch {number}"):
             if not number:
                 reader.describe(x)
-                wanting = {
-                    i: outlet.shape[-1]
-                    for i, outlet in enumerate(reader.outlets)
-                    if outlet.wanted in ("binary", "categorical")
-                    and reader.schema.task_of(i).classes is None
-                }
-                sizes = dict(wanting)
+                for i, (shape, wanted) in enumerate(reader.outlets):
+                    unknown = reader.schema.task_of(i).classes is None
+                    if unknown and wanted in ("binary", "categorical"):
+                        sizes[i] = shape[-1]
+                wanting = list(sizes)
             parts = reader.outputs.split(y, "y", reader.outputs.names)
-            for i in list(wanting):
+            for i in wanting[:]:
                 given = as_array(parts[i], "y")
-                if (
-                    not len(given)
-                    or given.size != len(given)
-                    or labels.are_probabilities(given := labels.clean(given))
-                ):
+                one_a_row = 0 < len(given) == given.size
+                if one_a_row and not labels.are_probabilities(given := labels.clean(given)):
+                    seen[i] = np.union1d(seen.get(i, given), given)
+                else:
                     seen.pop(i, None)
-                    del wanting[i]
-                    continue
-                seen[i] = np.unique(np.concatenate([seen.get(i, given.ravel()), given.ravel()]))
-                if len(seen[i]) >= max(wanting[i], 2):
-                    del wanting[i]
+                if i not in seen or len(seen[i]) >= max(sizes[i], 2):
+                    wanting.remove(i)
         if not wanting:
             break
     tasks = [reader.schema.task_of(i) for i in range(len(reader.outlets))]

@@ -2,11 +2,12 @@
 
 import copy
 import json
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.following import this_thread, thread_state
 from potatolemon.data.ports import Ports
 from potatolemon.export import functions  # noqa: F401  (which gives wires their translations)
 from potatolemon.export.graph import Graph
@@ -18,6 +19,13 @@ from potatolemon.layers.tracing import FREE_SIZES
 from potatolemon.saving.files import FilePath, replacing
 from potatolemon.support import nest
 
+# Far apart, so that a slice or a branch that treats short inputs differently shows.
+_SHORT_AND_LONG = 3, 96
+
+
+class ExportError(ValueError):
+    """The file would not compute what `predict` does."""
+
 
 def to_onnx(model: Any, path: FilePath) -> None:
     """Write what `predict` computes, for any batch size."""
@@ -26,11 +34,13 @@ def to_onnx(model: Any, path: FilePath) -> None:
     if not model.built or (model.wired and not model.wiring.layers):
         raise ValueError("There is nothing to export yet. Add an Input and layers, or call fit.")
     errors = []
-    for sizes in FREE_SIZES:
+    for sizes in _SHORT_AND_LONG, *FREE_SIZES:
         try:
             content = _serialized(model, sizes)
             break
-        except Exception as error:
+        except ExportError:
+            raise
+        except Exception as error:  # the model may not take inputs of these sizes
             errors.append(error)
     else:
         raise errors[0]
@@ -39,11 +49,13 @@ def to_onnx(model: Any, path: FilePath) -> None:
 
 
 def _blaming(layer: Any) -> Any:
-    """Make a layer's errors say which layer it was. Its activation is computed at once, for that."""
+    """Make a layer's errors say which layer it was, or which activation."""
     call = layer.call
 
     def blamed(*inputs: Any, **options: Any) -> Any:
         part = str(layer)
+        if this_thread.context.training and (layer.differs_in_training or not layer.by_hand):
+            raise ExportError(f"Cannot export {part}. It is called with training=True.")
         try:
             outputs = call(*inputs, **options)
             for output in nest.leaves(outputs):
@@ -51,7 +63,7 @@ def _blaming(layer: Any) -> Any:
                     part = f"the activation {output.activation.label!r} of {layer}"
                     output.value  # noqa: B018
         except RecordingError as error:
-            raise ValueError(f"Cannot export {part}. {error}") from None
+            raise ExportError(f"Cannot export {part}. {error}") from None
         return outputs
 
     return blamed
@@ -60,36 +72,33 @@ def _blaming(layer: Any) -> Any:
 @np.errstate(all="ignore")
 def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
     graph, twin = Graph(), copy.deepcopy(model, {id(model.history): None})
+    symbols = model.input_symbols()
+    examples = [
+        [_zeros(one, rows, size, model.dtype) for rows, size in zip((2, 3), free_sizes)]
+        for one in nest.leaves(symbols)
+    ]
+
+    def run(values: list[Any], tracing: bool) -> Any:
+        # The file takes floats. A layer with a `forward` checks ids; other code needs a cast.
+        for i, one in enumerate(nest.leaves(symbols)):
+            readers = model.wiring.readers([*model.wiring.starts][i]) if model.wired else []
+            if one.dtype.kind != "f" and not (readers and all(n.layer.by_hand for n in readers)):
+                values[i] = values[i].astype(one.dtype)
+        context = Context(False, np.random.default_rng(0), model.dtype)
+        with thread_state(tapes=(), context=context, tracing=tracing, added=()):
+            return nest.mapped(lambda one: one.value, twin(nest.refilled(symbols, values)))
+
+    for layer in twin.inventory.layers:
+        vars(layer)["call"] = _blaming(layer)
+    run([first for first, _ in examples], tracing=False)  # a trace would ignore training=True
     for layer, plain in zip(twin.inventory.layers, model.inventory.layers):
         translate(layer, plain)
-        vars(layer)["call"] = _blaming(layer)
     for one in twin.inventory.variables:
         one.value = Wire(graph, [one.value] * 2)
+    starts = [Wire(graph, pair, graph.new_name("x", model.dtype)) for pair in examples]
+    results = run(starts[:], tracing=True)
+    ends, outputs = nest.leaves(results), model.ports_of(results)
 
-    symbols, starts = model.input_symbols(), []
-    for symbol in nest.leaves(symbols):
-        shapes = (
-            [rows, *(n or size for n in symbol.shape[1:])] for rows, size in zip((2, 3), free_sizes)
-        )
-        starts.append(
-            Wire(
-                graph, [np.zeros(s, model.dtype) for s in shapes], graph.new_name("x", model.dtype)
-            )
-        )
-    given = [
-        x if s.dtype.kind == "f" or model.wired else x.astype(s.dtype)
-        for x, s in zip(starts, nest.leaves(symbols))
-    ]
-    with thread_state(tapes=(), context=Context(False, None, model.dtype), tracing=True, added=()):
-        results = twin(nest.refilled(symbols, given))
-        ends = [one.value for one in nest.leaves(results)]
-
-    def ports(wires: list[Any], named: Ports, alone: str) -> dict[str, Any]:
-        shapes = ([n if isinstance(n, int) else None for n in wire.shape] for wire in wires)
-        names = [alone] if named.form == "one" else named.names
-        return {name: (wire.name, shape) for name, wire, shape in zip(names, wires, shapes)}
-
-    outputs = model.wiring.output_ports if model.wired else Ports.like(results, stem="output")
     tasks = [model.schema.task_of(i) for i in range(len(ends))]
     known = {
         "columns": (model.schema.ports, [one.columns for one in model.inlets()]),
@@ -101,5 +110,18 @@ def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
         for key, (named, values) in known.items()
         if any(values)
     }
-    inputs = ports(starts, model.schema.ports, "input")
-    return graph.serialize(model.name or "model", inputs, ports(ends, outputs, "output"), metadata)
+    inputs = _ports(starts, model.schema.ports, "input", taken=())
+    named = _ports(ends, outputs, "output", taken=inputs)
+    return graph.serialize(model.name or "model", inputs, named, metadata)
+
+
+def _zeros(symbol: Any, rows: int, free_size: int, dtype: Any) -> Any:
+    return np.zeros((rows, *(n or free_size for n in symbol.shape[1:])), dtype)
+
+
+def _ports(wires: list[Any], ports: Ports, alone: str, taken: Collection[str]) -> dict[str, Any]:
+    """Give each wire its name in the file, where an output cannot have that of an input."""
+    names = [alone] if ports.form == "one" else ports.names
+    names = [f"{name}_output" if name in taken else name for name in names]
+    shapes = ([n if isinstance(n, int) else None for n in wire.shape] for wire in wires)
+    return {name: (wire.name, shape) for name, wire, shape in zip(names, wires, shapes)}

@@ -43,13 +43,8 @@ def _reduce(
 ) -> str:
     x, axes = named(y, a, y.dtype if y.dtype.kind == "f" else np.float64), list(axes_of(a, axis))
     if kind == "Sum":
-        return y.graph.node(
-            "ReduceSum",
-            [x, _numbers(y, axes)],
-            y.graph.dtypes[x],
-            keepdims=int(keepdims),
-            noop_with_empty_axes=1,
-        )
+        options = {"keepdims": int(keepdims), "noop_with_empty_axes": 1}
+        return y.graph.node("ReduceSum", [x, _numbers(y, axes)], y.graph.dtypes[x], **options)
     return y.graph.add(f"Reduce{kind}", x, axes=axes, keepdims=int(keepdims)) if axes else x
 
 
@@ -57,9 +52,9 @@ def _truth(kind: str, y: Wire, a: Wire, *args: Any, **options: Any) -> str:
     return _reduce(kind, y, a.astype(bool), *args, **options)
 
 
-def _position(kind: str, y: Wire, a: Wire, axis: Any = None, keepdims: bool = False) -> str:
+def _position(kind: str, y: Wire, a: Any, axis: Any = None, keepdims: bool = False) -> str:
     a = a.astype(np.float64) if a.dtype.kind != "f" else a
-    x = (np.ravel(a) if axis is None else a).name
+    x = (a.ravel() if axis is None else a).name
     return y.graph.node(f"Arg{kind}", [x], np.int64, axis=axis or 0, keepdims=int(keepdims))
 
 
@@ -82,10 +77,11 @@ def _getitem(y: Wire, a: Wire, index: Any) -> str:
             step = 1 if part.step is None else operator.index(part.step)
             start = (0 if step > 0 else -1) if part.start is None else part.start
             stop = _FAR * int(np.sign(step)) if part.stop is None else part.stop
-            x = graph.node(
-                "Slice", [x, *(_numbers(y, n) for n in (start, stop, axis, step))], a.dtype
-            )
-    return x
+            if step < 0 and part.start is not None:  # from before the first, ONNX would take that
+                stop = np.where(a.shape[axis] + start < 0, 0, stop)
+            ends = [_numbers(y, n) for n in (start, stop, axis, step)]
+            x = graph.node("Slice", [x, *ends], a.dtype)
+    return str(x)
 
 
 def _expand(y: Wire, value: Any, shape: Any) -> str:

@@ -12,19 +12,8 @@ Ports = dict[str, tuple[str, Shape]]  # by the name in the file: the value, and 
 OPSET = 17  # from 2022, so that runtimes of some age can read the file
 _GIVE_BOOLEANS = {"Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual"}
 # ONNX Runtime has no float64 version of these, so they get float32.
-_SINGLE_ONLY = {
-    "Acos",
-    "Acosh",
-    "Asin",
-    "Asinh",
-    "Atan",
-    "Atanh",
-    "AveragePool",
-    "Conv",
-    "Cosh",
-    "Sinh",
-    "Tan",
-}
+_SINGLE_ONLY = {"AveragePool", "Conv", "Cosh", "Sinh", "Tan"}
+_SINGLE_ONLY |= {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh"}
 
 
 class Graph:
@@ -85,23 +74,13 @@ class Graph:
                 nodes.append(node)
                 inner = [n for attribute in node.attribute for n in attribute.g.node]
                 needed.update(value for one in (node, *inner) for value in one.input)
+        entries = [helper.make_node("Identity", [port], [x]) for port, (x, _) in inputs.items()]
+        exits = [helper.make_node("Identity", [x], [port]) for port, (x, _) in outputs.items()]
         graph = helper.make_graph(
-            [
-                *(
-                    helper.make_node("Identity", [port], [value])
-                    for port, (value, _) in inputs.items()
-                ),
-                *reversed(nodes),
-                *(
-                    helper.make_node("Identity", [value], [port])
-                    for port, (value, _) in outputs.items()
-                ),
-            ],
+            [*entries, *reversed(nodes), *exits],
             name,
-            *(
-                [self.port(port, *given) for port, given in ports.items()]
-                for ports in (inputs, outputs)
-            ),
+            [self.port(port, *given) for port, given in inputs.items()],
+            [self.port(port, *given) for port, given in outputs.items()],
             [one for one in self.constants.values() if one.name in needed],
         )
         model = helper.make_model_gen_version(

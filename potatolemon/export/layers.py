@@ -1,4 +1,4 @@
-"""The layers whose NumPy code is all strides and views, as the ONNX operators that are made for them."""
+"""Layers whose NumPy code is all strides and views, as the ONNX operators made for them."""
 
 import copy
 from collections.abc import Callable
@@ -17,8 +17,8 @@ Translation = Callable[[Graph, Any, str, Shape], str]
 
 
 def translate(layer: Any, plain: Any) -> None:
-    """Make a layer whose weights are wires write its own operator. `plain` is the same with arrays."""
-    translation = _TRANSLATIONS.get(type(layer).forward)
+    """Make a layer write its own operator, if it has one. `plain` is its twin, with arrays."""
+    translation: Any = _TRANSLATIONS.get(type(layer).forward)
 
     def forward(x: Wire, context: Any) -> tuple[Wire, None]:
         examples = [plain.forward(one, context)[0] for one in x.examples]

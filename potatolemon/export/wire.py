@@ -13,7 +13,7 @@ from potatolemon.export.graph import Graph
 from potatolemon.jit import RecordingError
 from potatolemon.support import nest
 from potatolemon.support.lazy import lazy
-from potatolemon.support.lookalike import OPERATORS, Lookalike, Options
+from potatolemon.support.lookalike import OPERATORS, Lookalike, Options, astype
 
 # For each NumPy function: from the result's wire and the arguments, the name of the ONNX value.
 TRANSLATIONS: dict[Any, Callable[..., str]] = {}
@@ -23,6 +23,13 @@ def example(value: Any, which: int) -> Any:
     if isinstance(value, slice):
         return slice(*(example(end, which) for end in (value.start, value.stop, value.step)))
     return value.examples[which] if isinstance(value, Wire) else value
+
+
+def _on_examples(function: Any, args: Any, options: Options, which: int) -> Any:
+    args, options = nest.mapped(lambda value: example(value, which), (args, options))
+    if function is astype:
+        args = np.asarray(args[0]), *args[1:]  # a size is a plain number, which has no astype
+    return function(*args, **options)
 
 
 class Wire(Lookalike):
@@ -40,7 +47,7 @@ class Wire(Lookalike):
         return self.graph.constant(self.examples[0], self.dtype)
 
     @lazy
-    def shape(self) -> tuple[Any, ...]:  # type: ignore[override]
+    def shape(self) -> tuple[Any, ...]:
         def size(axis: int, *sizes: int) -> Any:
             if sizes[0] == sizes[1]:
                 return sizes[0]
@@ -57,13 +64,9 @@ class Wire(Lookalike):
         out = nest.leaves(options.pop("out", None))[0]
         given = nest.leaves((args, options))
         given += [end for one in given if isinstance(one, slice) for end in (one.start, one.stop)]
-        examples = []
-        for which in range(2):
-            own, named = nest.mapped(lambda value, i=which: example(value, i), (args, options))  # type: ignore[misc]
-            examples.append(function(*own, **named))
-        if isinstance(function, np.ufunc) and all(
-            type(example(one, 0)) in (int, float) for one in args
-        ):
+        examples = [_on_examples(function, args, options, which) for which in range(2)]
+        of_numbers = all(type(example(one, 0)) in (int, float) for one in args)
+        if of_numbers and isinstance(function, np.ufunc):
             examples = [one.item() for one in examples]  # sizes stay Python's numbers
         result = Wire(self.graph, examples)
         if not all(one.constant for one in given if isinstance(one, Wire)):
@@ -78,9 +81,8 @@ class Wire(Lookalike):
         return result if out is None else _overwrite(out, result)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if index is not ... and not (
-            getattr(index, "dtype", None) == np.bool_ and np.ndim(value) == 0
-        ):
+        by_mask = getattr(index, "dtype", None) == np.bool_ and np.ndim(value) == 0
+        if index is not ... and not by_mask:
             self.refuse("an assignment to part of an array. Use np.where")
         _overwrite(self, np.where(True if index is ... else index, value, self))
 
@@ -90,8 +92,8 @@ class Wire(Lookalike):
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         if not self.constant:
             self.refuse(
-                "a Python number or a plain array (len, range, float, np.asarray) in place of a value "
-                "or of a size that is left free. Use x.shape[i] and ops.arange"
+                "a Python number or a plain array (len, range, float, np.asarray) in place of a "
+                "value or of a size that is left free. Use x.shape[i] and ops.arange"
             )
         return np.asarray(self.examples[0], dtype)
 
@@ -104,11 +106,11 @@ class Wire(Lookalike):
     def __bool__(self) -> bool:
         from_sizes = all(type(one) in (bool, int) for one in self.examples)
         if not (self.constant or (from_sizes and bool(self.examples[0]) == bool(self.examples[1]))):
-            self.refuse("a Python branch on values, or on the batch size. Use np.where")
+            self.refuse("a Python branch on values, or on a free size. Use np.where")
         return bool(self.examples[0])
 
 
-def _overwrite(out: Any, result: Wire) -> Wire:
+def _overwrite(out: Any, result: Any) -> Any:
     if not isinstance(out, Wire) or out.shared:
         result.refuse("an assignment into another array, or into a view")
     vars(out).update(vars(result := result.astype(out.dtype, copy=False)), name=result.name)

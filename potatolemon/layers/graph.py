@@ -1,6 +1,7 @@
 """Layers joined into one: the part of a model that knows nothing of training."""
 
 import copy
+import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -13,12 +14,13 @@ from potatolemon.autodiff.variable import Variable
 from potatolemon.data.features import shape_fits
 from potatolemon.data.ports import Ports
 from potatolemon.data.schema import Inlet, Schema
+from potatolemon.data.targets import Task
 from potatolemon.layers import passes
 from potatolemon.layers.activation import Activation, Softmax
 from potatolemon.layers.base import Layer
 from potatolemon.layers.nodes import Plan
 from potatolemon.layers.operations import Operation
-from potatolemon.layers.symbols import Input, Symbol
+from potatolemon.layers.symbols import Input, Node, Symbol
 from potatolemon.layers.wiring import Chain, Fixed, Start, Wiring, give_name
 from potatolemon.support import nest
 from potatolemon.support.arguments import choice, hint, strict, whole
@@ -62,6 +64,8 @@ class Graph(Layer):
         self.schema = Schema()
         if outputs is not None or inputs is not None:
             self.adopt(Wiring(layers if inputs is None else inputs, outputs))
+            tasks = tuple(map(_task_of, nest.leaves(self.wiring.outputs)))
+            self.schema = replace(self.schema, tasks=tasks)
             self._take_dtype(self.wiring.starts)
             self.draw_weights(self.own_rng, self.dtype)
         elif not isinstance(layers, Iterable) or isinstance(layers, Symbol):
@@ -75,6 +79,13 @@ class Graph(Layer):
                 self._add(layer, taken)
         if not trainable:
             self.trainable = False
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "schema":  # another model made from these nodes needs the same columns
+            for start, inlet in zip(self.wiring.starts, value.inlets):
+                for node in self.wiring.readers(start) if inlet.columns else ():
+                    node.columns[start] = inlet.columns
 
     def reseed(self, seed: int) -> None:
         self.seed = whole("seed", seed, 0)
@@ -130,7 +141,8 @@ class Graph(Layer):
             if chain.layers or self.built:
                 raise ValueError("An Input can only be the first thing in a model.")
             self._take_dtype([layer])
-            return self.adopt(Chain(layer))
+            self.adopt(Chain(layer))
+            return
         if not isinstance(layer, Layer):
             raise TypeError(f"Expected a layer such as Dense(8), or a model; received {layer!r}.")
         if any(inner is self for inner in layer.inventory.layers):
@@ -138,11 +150,9 @@ class Graph(Layer):
         declared = layer.input_shape
         if isinstance(layer, Graph) and len(layer.schema.inlets) > 1:
             raise ValueError(f"{layer} has several inputs. Use it in Model(inputs, outputs).")
-        last = (
-            Symbol((None, *declared))
-            if declared and not (chain.layers or self.built)
-            else chain.outputs
-        )
+        last = chain.outputs
+        if declared and not (chain.layers or self.built):
+            last = Symbol((None, *declared))
         if last.shape is None:
             output = Symbol(None, ending=layer.ending(last.ending))
         else:
@@ -162,10 +172,8 @@ class Graph(Layer):
         Variable.edits += 1
         # Labels belong to outputs: a model brings its own, and an activation keeps them.
         if not isinstance(layer, Activation | Softmax):
-            self.schema = replace(
-                self.schema, tasks=layer.schema.tasks if isinstance(layer, Graph) else ()
-            )
-        return None
+            tasks = layer.schema.tasks if isinstance(layer, Graph) else ()
+            self.schema = replace(self.schema, tasks=tasks)
 
     def set_chain(self, layers: Iterable[Any], start: Symbol) -> None:
         """Become a chain of these layers, without drawing any weights."""
@@ -189,7 +197,7 @@ class Graph(Layer):
     def _take_dtype(self, starts: Iterable[Symbol], first: Any = None) -> None:
         """Widen the model for an Input with more digits, unless those are ids for a layer."""
         for start in starts:
-            takers = self._takers(start) or [first] * (first is not None)
+            takers = _takers(self.wiring.readers(start)) or ([first] if first else [])
             as_floats = start.dtype.kind == "f" or any(map(_wants_floats, takers))
             if np.can_cast(start.dtype, self.dtype) or not as_floats:
                 continue
@@ -233,11 +241,8 @@ class Graph(Layer):
             shapes = [one.shape[1:] for one in nest.leaves(inputs[0]) if isinstance(one, Symbol)]
             columns = self.schema.inlets[0].columns if len(shapes) == 1 else None
             inlets = tuple(Inlet(shape, columns) for shape in shapes)
-            self.schema = replace(
-                self.schema,
-                inlets=inlets,
-                ports=self.wiring.input_ports if self.wired else Ports.like(inputs[0]),
-            )
+            ports = self.wiring.input_ports if self.wired else Ports.like(inputs[0])
+            self.schema = replace(self.schema, inlets=inlets, ports=ports)
 
     def build(self, input_shape: Any) -> None:
         """Make the weights. As in Keras, this shape starts with the batch: `(None, 4)`."""
@@ -266,9 +271,8 @@ class Graph(Layer):
     def layers(self) -> list[Any]:
         """The layers directly inside. If the model was made from symbols, its inputs are too."""
         unique = {id(layer): layer for layer in super().sublayers()}
-        return Fixed(
-            [x for x in self.wiring.layers if not isinstance(x, Operation)] + [*unique.values()]
-        )
+        wired = [layer for layer in self.wiring.layers if not isinstance(layer, Operation)]
+        return Fixed([*wired, *unique.values()])
 
     @strict
     def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
@@ -300,9 +304,12 @@ class Graph(Layer):
     def input_symbols(self) -> Any:
         ports = self.schema.ports or Ports()
         starts = self.wiring.starts if self.wired else nest.leaves(self.built_for[0][0])
-        return ports.join(
-            [Symbol((None, *(i.shape or ())), s.dtype) for i, s in zip(self.schema.inlets, starts)]
-        )
+        shapes = ((None, *(inlet.shape or ())) for inlet in self.schema.inlets)
+        return ports.join([Symbol(shape, one.dtype) for shape, one in zip(shapes, starts)])
+
+    def ports_of(self, outputs: Any) -> Ports:
+        """Name the outputs. For a subclass, only what its `call` gave can show them."""
+        return self.wiring.output_ports if self.wired else Ports.like(outputs, stem="output")
 
     @property
     def input_shape(self) -> Any:  # type: ignore[override]
@@ -326,26 +333,24 @@ class Graph(Layer):
 
     def inlets(self) -> tuple[Inlet, ...]:
         """Return the schema's inputs, with what the layers that take them know."""
-        notes, count = self.inventory.notes, len(self.schema.inlets)
-        if "takers" not in notes:
-            notes["takers"] = [self._takers(start) for start in self.wiring.starts]
+        notes = self.inventory.notes
+        if "readers" not in notes:
             notes["has ids"] = any(layer.takes_ids for layer in self.inventory.layers)
-        inlets, starts = [], [*self.wiring.starts] * count  # a subclass has one start for all
-        for inlet, start, layers in zip(self.schema.inlets, starts, notes["takers"] * count):
-            ids = (notes["has ids"] or start.dtype.kind in "iu") and not any(
-                map(_wants_floats, layers)
-            )
-            known = (layer.columns for layer in layers if layer.columns)
-            inlets.append(Inlet(inlet.shape, inlet.columns or next(known, None), ids))
+            readers = ((start, self.wiring.readers(start)) for start in self.wiring.starts)
+            notes["readers"] = [(start, nodes, _takers(nodes)) for start, nodes in readers]
+        inlets = []
+        starts = itertools.cycle(notes["readers"])  # a subclass has one start for all its inputs
+        for inlet, (start, nodes, layers) in zip(self.schema.inlets, starts):
+            may_be_ids = notes["has ids"] or start.dtype.kind in "iu"
+            known = [inlet.columns, *(one.columns for one in layers)]
+            known += [node.columns.get(start) for node in nodes]
+            columns = next(filter(None, known), None)
+            keeps_integers = may_be_ids and not any(map(_wants_floats, layers))
+            inlets.append(Inlet(inlet.shape, columns, keeps_integers))
         return tuple(inlets)
 
-    def _takers(self, start: Symbol) -> list[Any]:
-        """List the layers that take an input as their one argument, or among several."""
-        nodes = [node for node in self.wiring.nodes if any(one is start for one in node.sources)]
-        return [n.layer for n in nodes if not isinstance(n.layer, Graph) or len(n.sources) == 1]
-
     @property
-    def trainable(self) -> bool:  # type: ignore[override]
+    def trainable(self) -> bool:
         """Set this to `False` to freeze every layer inside."""
         inside = [x.trainable for x in self.layers if not isinstance(x, Start)]
         return any(inside) if inside and not self.declared else vars(self).get("trainable", True)
@@ -353,6 +358,19 @@ class Graph(Layer):
     @trainable.setter
     def trainable(self, trainable: bool) -> None:
         """`Owner.__setattr__` passes it on."""
+
+
+def _task_of(output: Symbol) -> Task:
+    """An output that comes straight from a trained model keeps that model's labels."""
+    if output.node is None or not isinstance(output.node.layer, Graph):
+        return Task()
+    position = [id(one) for one in nest.leaves(output.node.outputs)].index(id(output))
+    return output.node.layer.schema.task_of(position)
+
+
+def _takers(readers: list[Node]) -> list[Any]:
+    """List the layers, but no model with several inputs: what it knows is not about one."""
+    return [n.layer for n in readers if not isinstance(n.layer, Graph) or len(n.sources) == 1]
 
 
 def _wants_floats(layer: Any) -> bool:

@@ -92,7 +92,7 @@ class Dot(_Merge):
         return products if products.ndim > 1 else products[:, None]
 
 
-def _as_function(cls: type[Layer]) -> Any:
+def _as_function(cls: Any) -> Any:
     def merge(inputs: Any, *settings: Any, **options: Any) -> Any:
         return cls(*settings, **options)(inputs)
 

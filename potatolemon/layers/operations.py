@@ -13,19 +13,11 @@ from potatolemon.support import registry
 from potatolemon.support.composites import COMPOSITES
 
 _NO_GRADIENT = np.argmax, np.argmin, np.argsort, np.any, np.all, np.count_nonzero
-# A saved file may name these, and no others.
+_UFUNCS = [one for one in vars(np).values() if isinstance(one, np.ufunc)]
+_KNOWN: list[Any] = [*COMPOSITES, *rules.SLOPES, *rules.GRADIENTS, *rules.FLAT, *_NO_GRADIENT]
+# A saved file may name these, and no others. Every ufunc has a "reduce", so that is no name.
 FUNCTIONS: dict[str, Any] = {
-    function.__name__: function
-    for function in (
-        *COMPOSITES,
-        *rules.SLOPES,
-        *rules.GRADIENTS,
-        *rules.FLAT,
-        *_NO_GRADIENT,
-        *(one for one in vars(np).values() if isinstance(one, np.ufunc)),
-        operator.getitem,
-    )
-    if function.__name__ != "reduce"
+    one.__name__: one for one in (*_KNOWN, *_UFUNCS, operator.getitem) if one.__name__ != "reduce"
 }
 
 
@@ -45,11 +37,8 @@ class Operation(Layer):
 
     def keeps_rows_apart(self, node: Node) -> bool:
         ranks = {getattr(one, "ndim", 0) for one in node.sources if one.shape is not None}
-        return (
-            FUNCTIONS[self.stem] in rules.SLOPES
-            and len(ranks) == 1
-            and super().keeps_rows_apart(node)
-        )
+        elementwise = FUNCTIONS[self.stem] in rules.SLOPES and len(ranks) == 1
+        return elementwise and super().keeps_rows_apart(node)
 
     def call(self, *inputs: Any, **options: Any) -> Any:
         return FUNCTIONS[self.stem](*inputs, **options)

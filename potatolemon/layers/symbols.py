@@ -94,6 +94,7 @@ class Node:
     def __init__(self, layer: Any, inputs: tuple[Any, ...], options: Options, outputs: Any) -> None:
         self.layer, self.inputs, self.options, self.outputs = layer, inputs, options, outputs
         self.simple = layer.by_hand and not options
+        self.columns: dict[Symbol, list[str]] = {}  # of the frames that its inputs came from
 
     @property
     def sources(self) -> list[Symbol]:

@@ -72,23 +72,24 @@ class Wiring:
         """List the nodes with each after its sources, and in the order in which they were met."""
         finished: list[Node] = []
         met: dict[Node, None] = {}
-        waiting = [(self.producer(one), False) for one in reversed(nest.leaves(self.outputs))]
+        waiting = [(self.producer(one), False) for one in reversed(_by_alphabet(self.outputs))]
         while waiting:
             node, sources_done = waiting.pop()
             if sources_done:
                 finished.append(node)
             elif node not in met:
                 met[node] = None
-                waiting += [(node, True), *((self.producer(s), False) for s in node.sources[::-1])]
+                waiting.append((node, True))
+                sources = _by_alphabet((node.inputs, node.options))
+                waiting += [(self.producer(one), False) for one in reversed(sources)]
         return finished, list(met)
 
     def _in_keras_order(self, nodes: list[Node], met: list[Node]) -> list[Any]:
         """Farthest from the outputs first, so that lists of weights can move between the two."""
         depths: Counter[Any] = Counter()  # of nodes, and of layers by their id
         for node in reversed(nodes):
-            depth = depths[node] = depths[id(node.layer)] = max(
-                depths[node], depths[id(node.layer)]
-            )
+            depth = max(depths[node], depths[id(node.layer)])
+            depths[node] = depths[id(node.layer)] = depth
             for source in map(self.producer, node.sources):
                 depths[source] = max(depths[source], depth + 1)
         layers = {id(node.layer): node.layer for node in met}
@@ -117,17 +118,17 @@ class Wiring:
         for node in reversed(self.nodes):
             if needed.intersection(nest.leaves(node.outputs)):
                 needed.update(node.sources)
-        inputs = [(name, s) for name, s in zip(self.input_ports.names, self.starts) if s in needed]
-        return Wiring(
-            dict(inputs) if isinstance(self.inputs, dict) else [s for _, s in inputs],
-            uses[0].outputs,
-        )
+        inputs = {n: one for n, one in zip(self.input_ports.names, self.starts) if one in needed}
+        by_name = isinstance(self.inputs, dict)
+        return Wiring(inputs if by_name else list(inputs.values()), uses[0].outputs)
+
+    def readers(self, symbol: Symbol) -> list[Node]:
+        return [node for node in self.nodes if any(one is symbol for one in node.sources)]
 
     def fresh_inputs(self) -> list[Symbol]:
-        named = ((one, node.layer.name) for one, node in self.starts.items())
         return [
-            Input(one.shape[1:], dtype=one.dtype, name=name) if one.shape else one
-            for one, name in named
+            Input(one.shape[1:], dtype=one.dtype, name=node.layer.name) if one.shape else one
+            for one, node in self.starts.items()
         ]
 
 
@@ -151,12 +152,19 @@ class Chain(Wiring):
 
     def pop(self) -> Any:
         node, layer = self.nodes.pop(), self.layers.pop()
-        vars(layer)["uses"], self.outputs = (
-            tuple(n for n in layer.uses if n is not node),
-            node.inputs[0],
-        )
+        vars(layer)["uses"] = tuple(use for use in layer.uses if use is not node)
+        self.outputs = node.inputs[0]
         self.output_ports = self._ports(self.outputs)
         return layer
+
+
+def _by_alphabet(values: Any) -> list[Symbol]:
+    """List the symbols as Keras does, which sorts dicts. The order of the weights depends on it."""
+    if isinstance(values, dict):
+        values = [values[key] for key in sorted(values)]
+    if isinstance(values, list | tuple):
+        return [symbol for item in values for symbol in _by_alphabet(item)]
+    return [values] if isinstance(values, Symbol) else []
 
 
 def _flat(symbols: Any, what: str) -> Any:
@@ -177,8 +185,8 @@ class Fixed(list[Any]):
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError(
-            "model.layers cannot be changed in place. Use model.pop() and model.add(layer), or make "
-            "a new Model from the layers."
+            "model.layers cannot be changed in place. Use model.pop() and model.add(layer), or "
+            "make a new Model from the layers."
         )
 
     append = extend = insert = pop = remove = clear = sort = reverse = _refuse

@@ -21,7 +21,7 @@ def _outputs(model: "Model") -> tuple[Ports, list[Any]]:
     if model.wired or not model.built:
         return model.wiring.output_ports, nest.leaves(model.wiring.outputs)
     symbols = model.outline(model.input_symbols())
-    return Ports.like(symbols, stem="output"), nest.leaves(symbols)
+    return model.ports_of(symbols), nest.leaves(symbols)
 
 
 def _of(task: Task, symbol: Any) -> Array | None:
@@ -65,7 +65,7 @@ def decided(model: "Model", threshold: float, outputs: list[Array]) -> list[Arra
     for i, (a, symbol) in enumerate(zip(outputs, symbols)):
         task, head = model.schema.task_of(i), heads[i] if heads and heads[i].loss else None
         last = symbol.ending.activation if symbol.ending else activations.linear
-        kind = task.kind or (head and head.wanted)
+        kind = task.kind or (head.wanted if head else None)
         if kind is None:
             yes_or_no = isinstance(last, activations.Sigmoid)
             kind = "binary" if yes_or_no else "categorical" if a.shape[-1] > 1 else "regression"

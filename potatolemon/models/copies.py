@@ -8,8 +8,9 @@ from potatolemon.layers import Layer, Normalization
 from potatolemon.layers.graph import Graph
 from potatolemon.layers.wiring import Chain, Wiring
 from potatolemon.models.model import Model
+from potatolemon.saving import fingerprints
 from potatolemon.saving.files import FilePath
-from potatolemon.support import nest
+from potatolemon.support import nest, registry
 from potatolemon.support.arguments import strict
 
 
@@ -36,13 +37,14 @@ def clone_model(model: Model, *, seed: int | None = None) -> Model:
             return copy.deepcopy(part)
         if id(part) not in twins:
             new: Any
-            if isinstance(part, Normalization):
-                new = copy.deepcopy(part, {id(part.uses): ()})
-            elif isinstance(part, Graph) and part.made_of_wiring:
+            if isinstance(part, Graph) and part.made_of_wiring:
                 new = type(part)(seed=seed, dtype=part.dtype)
                 _rewire(part.wiring, new, twin)
             else:
-                new = type(part)(**nest.mapped(twin, part.settings()))
+                settings = nest.mapped(twin, part.settings())
+                if isinstance(part, Graph) and "seed" in registry.keywords(type(part)):
+                    settings["seed"] = seed
+                new = type(part)(**settings)
             new.name, twins[id(part)] = part.name, new
         return twins[id(part)]
 
@@ -51,11 +53,18 @@ def clone_model(model: Model, *, seed: int | None = None) -> Model:
         clone.reseed(seed)
     if model.built:
         clone.outline(model.input_symbols())
-    if len(model.inventory.layers) == len(clone.inventory.layers):
-        for old, new in zip(model.inventory.layers, clone.inventory.layers):
-            vars(new)["trainable"] = vars(old).get("trainable", True)
-        for old, new in zip(model.inventory.variables, clone.inventory.variables):
-            new.trainable = old.trainable
+    for old in model.inventory.layers:  # each comes after the one that holds it
+        new = twins[id(old)]
+        if old.built_for and not new.built:
+            new.build_for(*old.built_for[0], **old.built_for[1])
+        if not fingerprints.made_alike(old, new):
+            raise ValueError(f"The model cannot be cloned. {old} {fingerprints.CHANGED}")
+        twins.update(zip(map(id, old.sublayers()), new.sublayers()))
+        vars(new)["trainable"] = vars(old).get("trainable", True)
+        for one, other in zip(old.own_variables().values(), new.own_variables().values()):
+            other.trainable = one.trainable
+            if isinstance(old, Normalization) and one.drawn:
+                other.value, new.columns = one.value.copy(), old.columns
     clone.draw_weights(clone.own_rng, clone.dtype)
     return clone
 

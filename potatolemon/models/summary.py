@@ -30,11 +30,12 @@ def _rows(model: Graph) -> list[tuple[str, ...]]:
         count = f"{layer.count_params():,}" if layer.built else "?"
         return layer.name, kind_of(layer), shape, *sources, count
 
-    headings, wiring = ("Layer", "Type", "Output shape", "Parameters"), model.wiring
+    headings, wiring = ["Layer", "Type", "Output shape", "Parameters"], model.wiring
     if isinstance(wiring, Chain):
         rows = [row(node.layer, shape_of(node.outputs)) for node in wiring.nodes]
     else:
-        headings, rows = (*headings[:3], "Connected to", headings[3]), []
+        headings.insert(3, "Connected to")
+        rows = []
         for node in (*wiring.starts.values(), *wiring.nodes):
             sources = ", ".join(wiring.producer(one).layer.name for one in node.sources)
             rows.append(row(node.layer, shape_of(node.outputs), sources))
@@ -42,12 +43,10 @@ def _rows(model: Graph) -> list[tuple[str, ...]]:
     for layer in model.layers:  # of a subclass, which has no wiring to show
         if all(layer is not wired for wired in wiring.layers):
             give_name(layer, taken)
-            outputs = (
-                layer.outline(*layer.built_for[0], **layer.built_for[1]) if layer.built_for else []
-            )
+            outputs = layer.survey(*layer.built_for)[0] if layer.built_for else []
             shapes = [Symbol((None, *one.shape[1:])) for one in nest.leaves(outputs)]
             rows.append(row(layer, shape_of(shapes) or "?", *[""] * (len(headings) - 4)))
-    return [headings, *rows]
+    return [tuple(headings), *rows]
 
 
 def _totals(model: Graph) -> str:

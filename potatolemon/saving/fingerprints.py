@@ -15,6 +15,7 @@ from potatolemon.support.arrays import Array
 
 _SAMPLES = 12
 _MOST_INPUTS = 1 << 20
+CHANGED = "was changed in a way that no constructor's arguments show."
 
 
 def _is_users(layer: Layer) -> bool:
@@ -38,13 +39,12 @@ def _made_up(symbol: Any, as_ids: bool) -> Any:
 
 
 def _spaced(z: Array) -> list[float]:
-    return list(
-        z.ravel()[np.arange(_SAMPLES) * (z.size - 1) // (_SAMPLES - 1)].astype(float).tolist()
-    )
+    places = np.arange(_SAMPLES) * (z.size - 1) // (_SAMPLES - 1)
+    return [float(value) for value in z.ravel()[places]]
 
 
 @np.errstate(all="ignore")
-def _sample(layer: Layer, whole: bool, as_ids: bool) -> list[float]:
+def _sample(layer: Any, whole: bool, as_ids: bool) -> list[float]:
     samples: list[float] = []
     if layer.by_hand and not isinstance(layer.activation, Layer):
         samples += layer.activation.forward(_probe(_SAMPLES)[None]).ravel().tolist()
@@ -58,9 +58,8 @@ def _sample(layer: Layer, whole: bool, as_ids: bool) -> list[float]:
             ):
                 if layer.by_hand:
                     return samples + _spaced(layer.forward(*inputs, Context())[0])
-                samples += [
-                    v for z in nest.leaves(layer(*inputs, **options)) for v in _spaced(z.value)
-                ]
+                for z in nest.leaves(layer(*inputs, **options)):
+                    samples += _spaced(z.value)
     return samples
 
 
@@ -82,8 +81,16 @@ def agree(one: list[float] | None, other: list[float] | None) -> bool:
 
 def for_file(layer: Layer) -> list[float] | None:
     """Sample what a user wrote. The library's own formulas do not change."""
-    return (
-        fingerprint(layer, isinstance(layer, Lambda) or not registry.is_built_in(layer))
-        if _is_users(layer)
-        else None
-    )
+    whole = isinstance(layer, Lambda) or not registry.is_built_in(layer)
+    return fingerprint(layer, whole) if _is_users(layer) else None
+
+
+def made_alike(one: Layer, other: Layer) -> bool:
+    """Compare what samples can miss, such as a dropout rate, which acts only in training."""
+
+    def makeup(layer: Layer) -> tuple[Any, ...]:
+        names = registry.keywords(type(one)) - {"name", "trainable", "seed"}
+        plain = {name: value for name in names if np.isscalar(value := vars(layer).get(name))}
+        return type(layer).__name__, type(layer.activation).__name__, len(layer.sublayers()), plain
+
+    return makeup(one) == makeup(other)

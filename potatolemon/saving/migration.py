@@ -1,41 +1,18 @@
 """Files of format version 1, turned into those of version 2."""
 
+import itertools
 from typing import Any
-
-import numpy as np
 
 from potatolemon.optimizers import Adam, Optimizer
 from potatolemon.saving.archive import Archive
 
 # The layers that the library then had. A file's other layers are its user's own, whatever we add.
-_LAYERS = set(
-    [
-        "Activation",
-        "AveragePooling1D",
-        "AveragePooling2D",
-        "BatchNormalization",
-        "Conv1D",
-        "Conv2D",
-        "Dense",
-        "Dropout",
-        "Embedding",
-        "Flatten",
-        "GlobalAveragePooling1D",
-        "GlobalAveragePooling2D",
-        "GlobalMaxPooling1D",
-        "GlobalMaxPooling2D",
-        "LayerNormalization",
-        "LeakyReLU",
-        "MaxPooling1D",
-        "MaxPooling2D",
-        "Normalization",
-        "PReLU",
-        "ReLU",
-        "Rescaling",
-        "Reshape",
-        "Softmax",
-    ]
-)
+_LAYERS = """
+Activation AveragePooling1D AveragePooling2D BatchNormalization Conv1D Conv2D Dense Dropout
+Embedding Flatten GlobalAveragePooling1D GlobalAveragePooling2D GlobalMaxPooling1D
+GlobalMaxPooling2D LayerNormalization LeakyReLU MaxPooling1D MaxPooling2D Normalization PReLU ReLU
+Rescaling Reshape Softmax
+"""
 
 
 def upgraded(archive: Archive) -> Archive:
@@ -43,19 +20,20 @@ def upgraded(archive: Archive) -> Archive:
     if header["version"] == 1:
         header["schema"] = _schema(header["schema"], archive)
         for entry in header.get("parts", []):
-            (_model if "layers" in entry else _layer)(entry, archive)
-        header["model"] = len(header.get("parts", [])) - 1
+            if "layers" in entry:
+                _model(entry, archive)
+            else:
+                _layer(entry)
+        if parts := header.get("parts"):
+            header["model"] = len(parts) - 1
+            header["split_seed"] = parts[-1]["split_seed"]
     return archive
 
 
 def _schema(old: dict[str, Any], archive: Archive) -> dict[str, Any]:
     given = old["classes"] or {}
-    classes = (
-        np.asarray(archive.arrays[given["array"]]) if "array" in given else given.get("text", [])
-    )
-    unsorted = any(
-        a > b for a, b in zip(classes, classes[1:])
-    )  # which only a user can have made them
+    classes = archive.arrays[given["array"]] if "array" in given else given.get("text", [])
+    unsorted = any(a > b for a, b in itertools.pairwise(classes))  # so a user chose the order
     task = {"kind": old["task"], "classes": old["classes"], "columns": old["target_columns"]}
     return {
         "form": "one",
@@ -64,13 +42,12 @@ def _schema(old: dict[str, Any], archive: Archive) -> dict[str, Any]:
     }
 
 
-def _layer(entry: dict[str, Any], archive: Archive) -> None:
-    entry["frozen"], entry["layer"]["built_in"] = None, entry["layer"]["class"] in _LAYERS
+def _layer(entry: dict[str, Any]) -> None:
+    entry["frozen"] = None  # a layer could be frozen only as a whole
+    entry["layer"]["built_in"] = entry["layer"]["class"] in _LAYERS.split()
     if entry["built_for"] is not None:
-        entry["built_for"] = [
-            [{"symbol": [None, *entry["built_for"]], "dtype": "float32"}],
-            {"dict": {}},
-        ]
+        symbol = {"symbol": [None, *entry["built_for"]], "dtype": "float32"}
+        entry["built_for"] = [[symbol], {"dict": {}}]
 
 
 def _model(entry: dict[str, Any], archive: Archive) -> None:

@@ -1,11 +1,13 @@
 """Rebuilding a model from a file. Weights come only from its arrays, never from its claims."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from potatolemon.data.ports import Ports
 from potatolemon.layers.graph import Graph
 from potatolemon.layers.symbols import Input, Symbol
 from potatolemon.layers.wiring import Start, Wiring
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from potatolemon.models import Model
 
 MOST_LAYERS = 2000  # counting every use of a shared layer or model
+_COMPILE_ARGUMENTS = "loss", "loss_weights", "metrics"
 
 
 def sublayers(layer: Any) -> list[Any]:
@@ -43,11 +46,10 @@ def rebuild(archive: Archive) -> Any:
         archive.parts.append(layer := _layer(archive, entry))
         for key, one in layer.own_variables().items():
             one.value = archive.take(f"{number}/{key}", one.shape)
-            one.trainable = (
-                entry["trainable"] and one.learnable
-                if entry["frozen"] is None
-                else key not in entry["frozen"]
-            )
+            if entry["frozen"] is None:
+                one.trainable = entry["trainable"] and one.learnable
+            else:
+                one.trainable = key not in entry["frozen"]
             variables[f"{number}/{key}"] = one
     for number, (layer, entry) in enumerate(zip(archive.parts, entries)):
         _require_same(layer, decode(entry["fingerprint"], archive))
@@ -56,6 +58,8 @@ def rebuild(archive: Archive) -> Any:
     if unused := [name for name in archive.arrays if name[0].isdigit()]:
         raise ValueError(f"no layer has a place for the arrays {unused}")
     model = archive.parts[archive.header["model"]]
+    if not isinstance(model, Compilable):
+        raise ValueError("it holds no model")
     if not set(model.inventory.variables) <= set(variables.values()):
         raise ValueError("one of its layers has no weights")
     return model
@@ -76,13 +80,10 @@ def _layer(archive: Archive, entry: dict[str, Any]) -> Any:
     if entry["built_for"] is not None:
         inputs, options = decode(entry["built_for"], archive)
         layer.build_for(*inputs, **options)
-    elif (
-        "inside" in entry
-        and getattr(layer, "wired", False)
-        and not layer.built
-        and (shape := entry["schema"]["inputs"][0]["shape"])
-    ):
-        layer.outline(Symbol((None, *shape)))
+    elif "inside" in entry and getattr(layer, "wired", False):
+        shape = entry["schema"]["inputs"][0]["shape"]
+        if shape and not layer.built:  # a chain that was made without an Input
+            layer.outline(Symbol((None, *shape)))
     return layer
 
 
@@ -104,10 +105,11 @@ def _wire(model: Graph, archive: Archive, entry: dict[str, Any]) -> None:
 def _require_same(layer: Any, saved: Any) -> None:
     if saved and not fingerprints.agree(saved, fingerprints.for_file(layer)):
         label = getattr(layer.activation, "label", None) if layer.by_hand else None
+        part = f"{layer}, with the activation {label!r}," if label else layer
         raise FileFormatError(
-            f"{layer}{f', with the activation {label!r},' if label else ''} no longer computes what "
-            "it did. Either a part of it has been defined anew, or it keeps values that are neither "
-            "weights nor arguments of its constructor. To take only the weights, use load_weights."
+            f"{part} no longer computes what it did. Either a part of it has been defined anew, or "
+            "it keeps values that are neither weights nor arguments of its constructor. To take "
+            "only the weights, use load_weights."
         )
 
 
@@ -124,39 +126,34 @@ def _restore_model(model: Any, archive: Archive, number: int, variables: dict[st
         optimizer = optimizers[name] = decode(saved["optimizer"], archive)
         optimizer.schedule = decode(saved["learning_rate"], archive)
         if trained := [variables[key] for key in saved["trained"]]:
-            migration.upgrade_state(archive, f"{number}/{name}", optimizer)
-            shapes = {
-                "iterations": (),
-                **dict.fromkeys(optimizer.slots(), (sum(v.size for v in trained),)),
-            }
-            state = {
-                key: archive.take(f"{number}/{name}/{key}", shape) for key, shape in shapes.items()
-            }
-            optimizer.start(sum(one.size for one in trained), trained[0].dtype)
-            optimizer.variables, model.trained_here = trained, True
-            for key, values in state.items():
-                optimizer.state[key][...] = values
-    loss, weights, metrics = decode(
-        [compiled[key] for key in ("loss", "loss_weights", "metrics")], archive
-    )
-    for metric, name in zip(
-        filter(None, nest.leaves(metrics)), compiled["metric_names"], strict=True
-    ):
+            _restore_state(optimizer, trained, archive, f"{number}/{name}")
+            model.trained_here = True
+    loss, weights, metrics = (decode(compiled[key], archive) for key in _COMPILE_ARGUMENTS)
+    listed = [one for one in nest.leaves(metrics) if one is not None]
+    for metric, name in zip(listed, compiled["metric_names"], strict=True):
         metric.name = name
     # A subclass's own compile may take other arguments.
-    Compilable.compile(
-        model, optimizers.pop("optimizer"), loss, loss_weights=weights, metrics=metrics
-    )
+    optimizer = optimizers.pop("optimizer")
+    Compilable.compile(model, optimizer, loss, loss_weights=weights, metrics=metrics)
     if not model.wired and model.built:
-        model.reader().outlets_for(
-            model.schema.ports,
-            *zip(*[(s.shape[1:], s.dtype) for s in nest.leaves(model.input_symbols())]),
-        )
+        outputs = model.outline(model.input_symbols())
+        model.trainer.meet(model.ports_of(outputs), nest.leaves(outputs))
     vars(model).update(
         {name: one for name, one in optimizers.items() if not hasattr(type(model), name)}
     )
     model.trainer.trained = [variables[key] for key in compiled["trainable"]]
     model.trainer.memory = decode(compiled["memory"], archive) or {}
+
+
+def _restore_state(optimizer: Any, trained: list[Any], archive: Archive, folder: str) -> None:
+    migration.upgrade_state(archive, folder, optimizer)
+    size = sum(one.size for one in trained)
+    shapes = {"iterations": (), **dict.fromkeys(optimizer.slots(), (size,))}
+    state = {key: archive.take(f"{folder}/{key}", shape) for key, shape in shapes.items()}
+    optimizer.start(size, trained[0].dtype)
+    optimizer.variables = trained
+    for key, values in state.items():
+        optimizer.state[key][...] = values
 
 
 def load_model(path: FilePath) -> Any:
@@ -177,27 +174,29 @@ def load_weights(model: "Model", path: FilePath) -> None:
         header = migration.upgraded(archive).header
         weights = [archive.take(name) for name in header["weights"]]
         schema = decode_schema(header["schema"], archive)
-        whole = header["parts"][header["model"]] if "parts" in header else header
-        split_seed = int(whole.get("split_seed", model.split_seed))
-    if (
-        not model.built
-        and schema.ports
-        and schema.inlets[0].shape
-        and not (model.wired and not model.wiring.layers)
-    ):
-        symbols = schema.ports.join([Symbol((None, *(one.shape or ()))) for one in schema.inlets])
-        (trial := model.trial()).outline(symbols)
+        split_seed = int(header.get("split_seed", model.split_seed))
+        ports, output_names = schema.ports or Ports(), list(header.get("output_names", []))
+        dtypes = header.get("input_dtypes") or ["float32"] * len(schema.inlets)
+        starts = [Symbol((None, *(i.shape or ())), d) for i, d in zip(schema.inlets, dtypes)]
+    can_be_called = not model.wired or model.wiring.layers
+    if can_be_called and not model.built and schema.inlets[0].shape:
+        (trial := model.trial()).outline(ports.join(starts))
         if (shapes := [one.shape for one in trial.weights]) != [one.shape for one in weights]:
             raise ValueError(f"The weights in {path} do not fit this model's, of shapes {shapes}.")
-        model.build_directly(symbols)
+        model.build_directly(ports.join(starts))
     model.set_weights(weights)
     # The weights mean nothing without the order of their columns and of their classes.
-    inlets = [
-        own._replace(columns=saved.columns)
-        for own, saved in zip(model.schema.inlets, schema.inlets)
-    ]
-    model.schema = replace(
-        model.schema, inlets=(*inlets, *model.schema.inlets[len(inlets) :]), tasks=schema.tasks
-    )
+    inlets = list(model.schema.inlets)
+    saved = _in_order(schema.inlets, ports.names, (model.schema.ports or Ports()).names)
+    for i, (own, other) in enumerate(zip(inlets, saved)):
+        inlets[i] = own._replace(columns=other.columns)
+    tasks = _in_order(schema.tasks, output_names, model.wiring.output_ports.names)
+    model.schema = replace(model.schema, inlets=tuple(inlets), tasks=tasks)
     model.split_seed = split_seed  # or rows that they were trained on would now be held out
     model.own_files |= {Path(path).resolve()}
+
+
+def _in_order(values: tuple[Any, ...], names: Sequence[str], wanted: Sequence[str]) -> Any:
+    """Pair by name if a model has the file's names, and otherwise by position."""
+    by_name = dict(zip(names, values))
+    return tuple(map(by_name.get, wanted)) if by_name.keys() == set(wanted) else values

@@ -72,12 +72,8 @@ def encode(value: Any, arrays: dict[str, Array], refer: Callable[[Any], Any] | N
 
 def encode_part(part: Any, arrays: dict[str, Array], refer: Callable[[Any], Any] | None) -> Any:
     settings = {name: encode(setting, arrays, refer) for name, setting in part.settings().items()}
-    origin = {
-        "kind": part.kind,
-        "class": type(part).__name__,
-        "built_in": registry.is_built_in(part),
-    }
-    return origin | {"settings": settings}
+    origin = {"kind": type(part).kind, "class": type(part).__name__}
+    return origin | {"built_in": registry.is_built_in(part), "settings": settings}
 
 
 def decode(value: Any, archive: Archive) -> Any:
@@ -137,6 +133,5 @@ def decode_schema(entry: dict[str, Any], archive: Archive) -> Schema:
             raise ValueError(f"there is no task {task.kind!r}")
     inputs = entry["inputs"]
     inlets = [Inlet(one["shape"] and as_shape(one["shape"]), one["columns"]) for one in inputs]
-    return Schema(
-        tuple(inlets), tuple(tasks), Ports(tuple(one["name"] for one in inputs), entry["form"])
-    )
+    ports = Ports(tuple(one["name"] for one in inputs), entry["form"])
+    return Schema(tuple(inlets), tuple(tasks), ports)

@@ -9,7 +9,7 @@ from potatolemon.layers.wiring import Chain, Wiring
 from potatolemon.saving import archive, fingerprints, reading
 from potatolemon.saving.files import FilePath
 from potatolemon.saving.settings import encode, encode_part, encode_schema
-from potatolemon.support import nest, registry
+from potatolemon.support import nest
 from potatolemon.support.arrays import Array
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ class _Description:
             if isinstance(layer, Graph):
                 self.parts[number] |= self._model(layer, number)
         weights = [self._names[one] for one in model.weights]
-        schema = encode_schema(model.schema_for_reading(), self.arrays)
-        self.header = {"parts": self.parts, "model": whole, "weights": weights, "schema": schema}
+        self.header = {"parts": self.parts, "model": whole}
+        self.header |= _about_weights(model, weights, self.arrays)
 
     def encode(self, value: Any) -> Any:
         return encode(value, self.arrays, self._refer)
@@ -47,12 +47,7 @@ class _Description:
         if inside:
             entry: dict[str, Any] = {"inside": inside}
         elif isinstance(layer, Graph) and layer.made_of_wiring:
-            origin = {
-                "kind": "layer",
-                "name": type(layer).__name__,
-                "built_in": registry.is_built_in(layer),
-            }
-            entry = {"class": origin, **self._wiring(layer.wiring)}
+            entry = {"class": self.encode(type(layer)), **self._wiring(layer.wiring)}
         else:
             entry = {"layer": encode_part(layer, self.arrays, self._refer)}
         number = self._numbers[id(layer)] = len(self.parts)
@@ -115,7 +110,7 @@ class _Description:
             state = optimizer.state if trained else {}
             self.arrays |= {f"{number}/{name}/{key}": array for key, array in state.items()}
         metrics = [one for one in nest.leaves(trainer.given_metrics) if one is not None]
-        trained = any(one["trained"] for one in optimizers.values())
+        started = any(one["trained"] for one in optimizers.values())
         entry["compiled"] = {
             "optimizers": optimizers,
             "loss": self.encode(trainer.loss),
@@ -123,9 +118,21 @@ class _Description:
             "metrics": self.encode(trainer.given_metrics),
             "metric_names": [metric.label for metric in metrics],
             "trainable": [self._names[one] for one in trainer.trained if one in self._names],
-            "memory": self.encode(trainer.memory if trained else {}),
+            "memory": self.encode(trainer.memory if started else {}),
         }
         return entry
+
+
+def _about_weights(model: "Model", names: list[str], arrays: dict[str, Array]) -> dict[str, Any]:
+    """Describe what `load_weights` needs, which both kinds of file hold."""
+    starts = nest.leaves(model.input_symbols()) if model.built else []
+    return {
+        "weights": names,
+        "split_seed": model.split_seed,
+        "schema": encode_schema(model.schema_for_reading(), arrays),
+        "input_dtypes": [one.dtype.name for one in starts],
+        "output_names": model.wiring.output_ports.names if model.wired else [],
+    }
 
 
 def require_savable(model: "Model") -> _Description:
@@ -136,9 +143,10 @@ def require_savable(model: "Model") -> _Description:
         loaded = reading.rebuild(archive.Archive(contents)).inventory
         if len(loaded.variables) != len(model.inventory.variables):
             raise ValueError("Some weights are shared in a way that no constructor shows.")
-        for pair in zip(model.inventory.layers, loaded.layers, strict=True):
-            if not fingerprints.agree(*(fingerprints.fingerprint(one, True) for one in pair)):
-                raise ValueError(f"{pair[0]} was changed in a way that its settings do not show.")
+        for old, new in zip(model.inventory.layers, loaded.layers, strict=True):
+            samples = (fingerprints.fingerprint(one, whole=True) for one in (old, new))
+            if not (fingerprints.made_alike(old, new) and fingerprints.agree(*samples)):
+                raise ValueError(f"{old} {fingerprints.CHANGED}")
     except Exception as error:
         raise ValueError(
             f"The model cannot be saved, as it would not load back. {error}"
@@ -157,14 +165,7 @@ def save_weights(model: "Model", path: FilePath, scores: dict[str, float] | None
     for layer in model.inventory.layers:
         layer.require_ready()
     arrays = {f"weights/{i}": weight.value for i, weight in enumerate(model.weights)}
-    header = {"weights": list(arrays), "split_seed": model.split_seed}
-    _write(
-        model,
-        path,
-        header | {"schema": encode_schema(model.schema_for_reading(), arrays)},
-        arrays,
-        scores,
-    )
+    _write(model, path, _about_weights(model, list(arrays), arrays), arrays, scores)
 
 
 def _write(

@@ -70,9 +70,8 @@ class Head:
     def is_bounded(self) -> bool:
         """Whether the loss measures a distance from an activation that cannot reach everywhere."""
         distance = self.loss and self.loss.by_hand and not isinstance(self.loss, Crossentropy)
-        return bool(
-            distance and self.ending and type(self.ending.activation) is not activations.Linear
-        )
+        bends = self.ending and type(self.ending.activation) is not activations.Linear
+        return bool(distance and bends)
 
     def require_reachable(self, y: Array) -> None:
         """Refuse training targets that lie where the last activation never goes."""
@@ -81,8 +80,9 @@ class Head:
             if (beyond := (y < low - _SLACK) | (y > high + _SLACK)).any():
                 raise ValueError(
                     f"y has the target {y[beyond][0]:g}, which the last activation, "
-                    f"{self.ending.activation.label!r}, can never reach: it stays within [{low:.3g}, "
-                    f"{high:.3g}]. Drop the activation of {self.ending.layer}, or scale y."
+                    f"{self.ending.activation.label!r}, can never reach: it stays within "
+                    f"[{low:.3g}, {high:.3g}]. Drop the activation of {self.ending.layer}, or "
+                    "scale y."
                 )
 
 
@@ -91,10 +91,8 @@ def make_heads(outputs: Ports, loss: Any, weights: Any, given_metrics: Any) -> l
     several = len(outputs.names) > 1
 
     def for_each(given: Any, what: str, optional: bool) -> list[Any]:
-        by_output = isinstance(given, dict) or (
-            isinstance(given, list) and (several or what != "metrics")
-        )
-        if not by_output:
+        by_position = isinstance(given, list) and (several or what != "metrics")
+        if not (by_position or isinstance(given, dict)):
             return [given] * len(outputs.names)
         return Ports(outputs.names, "list").split(given, what, outputs.names * optional)
 

@@ -24,8 +24,7 @@ def outlets_of(
     """Return the ports and the symbols of a model's outputs. A model that is not built stays so."""
     given = [Symbol((None, *s), np.float32 if d.kind == "f" else d) for s, d in zip(shapes, dtypes)]
     outputs = model.trial().outline(ports.join(given))
-    names = model.wiring.output_ports if model.wired else Ports.like(outputs, stem="output")
-    return names, nest.leaves(outputs)
+    return model.ports_of(outputs), nest.leaves(outputs)
 
 
 @dataclass(eq=False)
@@ -73,20 +72,16 @@ class Trainer:
             )
         if y is None and self.loss is None:
             return []
-        outputs, idle = self.outputs, self.outputs.names
-        weights = (
-            outputs.split(weight, "sample_weight", idle)
-            if isinstance(weight, list | dict)
-            else [weight] * len(idle)
-        )
-        ys = [
-            one if getattr(one, "watched", False) else value_of(one)
-            for one in outputs.split(y, "y", idle)
-        ]
-        predictions = [
+        outputs, names = self.outputs, self.outputs.names
+        weights = [weight] * len(names)
+        if isinstance(weight, list | dict):
+            weights = outputs.split(weight, "sample_weight", optional=names)
+        ys = outputs.split(y, "y", optional=names)
+        ys = [one if getattr(one, "watched", False) else value_of(one) for one in ys]
+        found = [
             a if isinstance(a, Tracked) else Tracked(a) for a in outputs.split(y_pred, "y_pred")
         ]
-        return list(zip(self.heads, ys, predictions, weights))
+        return list(zip(self.heads, ys, found, weights))
 
     def reader(self, model: Graph, needs_y: bool) -> Reader:
         for layer in model.inventory.layers:
@@ -107,7 +102,7 @@ class Trainer:
 
     def metrics_for(self, reader: Reader) -> dict[str, Metric]:
         """Fit the metrics to the tasks that the data has shown."""
-        fitted = {}
+        fitted: dict[str, Metric] = {}
         for head, outlet in zip(self.heads, reader.outlets):
             outputs, task = (outlet.shape or (1,))[-1], reader.schema.task_of(head.index)
             if outlet.wanted == "categorical" and outputs == 1:

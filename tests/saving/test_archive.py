@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from small_models import NAMES, X, fitted, network, output_of, regressor, state
 
-from potatolemon import layers
+from potatolemon import Input, Model, layers, ops
 from potatolemon.models import load_model
 from potatolemon.saving import FileFormatError
 
@@ -87,7 +87,10 @@ def test_fifty_killed_saves_each_leave_a_whole_file(tmp_path):
             for number in range(1000):
                 save(number)
             os._exit(0)
-        time.sleep(random.uniform(0, 0.03))
+        deadline = time.monotonic() + 1  # on a busy machine, the first save is slow to start
+        while not any(path.parent.glob("*.partial")) and time.monotonic() < deadline:
+            time.sleep(0.0002)
+        time.sleep(random.choice([0, random.uniform(0, 0.03)]))
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
         kernel = models.load_model(path).layers[0].kernel
@@ -174,7 +177,7 @@ def packed(header, arrays, sign=True):
 
 def test_the_format_is_as_documented(model, saved):
     header, arrays = unpacked(saved)
-    assert (header["format"], header["version"]) == ("potatolemon", 1)
+    assert (header["format"], header["version"]) == ("potatolemon", 2)
     assert all(map(np.array_equal, [arrays[n] for n in header["weights"]], model.get_weights()))
     assert state(load(saved, packed(header, arrays))) == state(model)
 
@@ -206,23 +209,58 @@ def test_a_header_with_any_value_anywhere_loads_or_is_refused_cheaply(saved, rng
     assert isinstance(result, str) or result.count_params() <= 15
 
 
+@pytest.fixture(scope="module")
+def saved_graph(tmp_path_factory):
+    a, b, shared = Input((3,)), Input((None, 3)), layers.Dense(3)
+    joined = layers.concatenate([shared(a)[:, 1:] * 2, ops.max(shared(b), axis=1)])
+    model = Model({"a": a, "b": b}, [Model([layers.Dense(1)])(joined), joined])
+    model.compile("adam", ["mse", None], metrics=[["mae"], []])
+    path = tmp_path_factory.mktemp("saved") / "model"
+    fitted(model, {"a": X, "b": X[:, None]}, [X[:, 0], None]).save(path)
+    return path
+
+
+@settings(max_examples=100)
+@given(st.randoms(use_true_random=True), st.sampled_from(ODD))
+def test_so_does_the_header_of_a_branching_model(saved_graph, rng, value):
+    header, arrays = unpacked(saved_graph)
+    container, key = rng.choice(list(places(header)))
+    container[key] = value
+    result = load(saved_graph, packed(header, arrays))
+    assert isinstance(result, str) or (isinstance(result, Model) and result.count_params() <= 18)
+
+
+def test_an_operation_in_a_file_cannot_name_just_any_function(saved_graph):
+    header, arrays = unpacked(saved_graph)
+    operation = next(p for p in header["parts"] if p["name"] == "multiply")
+    operation["layer"]["settings"]["function"] = "load"
+    assert "load cannot be applied" in load(saved_graph, packed(header, arrays))
+
+
 def doubling(header):
     """Each model holds the one before it twice, which soon makes billions of layers."""
-    last = header["parts"][-1] | {"compiled": None, "schema": header["schema"] | {"classes": None}}
+    schema = header["schema"] | {"tasks": []}
+    last = header["parts"][-1] | {"compiled": None, "schema": schema, "starts": [["x", None, "f"]]}
     header["parts"][6:] = [last | {"layers": [i, i]} for i in range(5, 35)]
+
+
+def built_for(entry):
+    inputs, _ = entry["built_for"]["tuple"]
+    return inputs["tuple"][0]
 
 
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda h: h.update(version=2, parts=None), "version 2, from a newer potatolemon"),
+        (lambda h: h.update(version=3, parts=None), "version 3, from a newer potatolemon"),
         (lambda h: h["parts"][5]["layer"]["settings"].update(units=10**12), "has shape"),
-        (lambda h: h["parts"][5].update(built_for=[10**12]), "has shape"),
+        (lambda h: built_for(h["parts"][5]).update(symbol=[None, 10**12]), "has shape"),
+        (lambda h: h.update(model=5), "holds no model"),
         (lambda h: h["parts"][5]["layer"].update({"class": "this.Zen"}), "define it first"),
         (lambda h: h["parts"][5].update(layer={"kind": "layer", "name": "this"}), "subclass Layer"),
         (lambda h: h.update(extra=json.loads("[" * 40 + "]" * 40)), "nested deeper than 32"),
         (
-            lambda h: h["parts"][6]["schema"].update(
+            lambda h: h["parts"][6]["schema"]["tasks"][0].update(
                 classes={"text": ["a" * 10**5] + [""] * 10**4}
             ),
             "labels take over",

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from small_models import output_of
 
 from potatolemon import Input, Model, activations, initializers, losses, metrics, optimizers
 from potatolemon import layers as L
@@ -100,3 +101,12 @@ def test_its_weights_fit_the_same_layers_built_today():
     model = every_part()
     model.load_weights(FILE)
     assert np.array_equal(model.predict(X), load_model(FILE).predict(X))
+
+
+def test_adams_state_frozen_parts_and_a_users_layer_whose_name_we_have_since_taken():
+    file = FILE.with_name("version_1_own_add.npz")
+    code = (
+        f"import runpy; runpy.run_path({str(FILE.with_name('own_add.py'))!r}, run_name='__main__')"
+    )
+    expected = json.loads(file.with_suffix(".json").read_text())
+    assert json.loads(output_of(code, file)) == pytest.approx(expected, abs=1e-4)
