@@ -173,6 +173,22 @@ class LecunNormal(Initializer):
         return _truncated_normal(_lecun(shape), shape, rng)
 
 
+class Orthogonal(Initializer):
+    """A random rotation, which neither fades nor swells a state, however often it is applied."""
+
+    def __init__(self, gain: float = 1.0, seed: int | None = None) -> None:
+        super().__init__(seed)
+        self.gain = number("gain", gain)
+
+    def draw(self, shape: Shape, rng: Generator) -> Array:
+        if len(shape) < 2:
+            raise ValueError(f"Orthogonal needs a weight with two axes or more; received {shape}.")
+        rows, columns = math.prod(shape[:-1]), shape[-1]
+        q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
+        q *= self.gain * np.sign(np.diag(r))  # or QR's own choice of signs would show
+        return np.reshape(q if rows >= columns else q.T, shape)
+
+
 def get(spec: Any) -> Initializer:
     """Turn a name or a class into an initializer."""
     return Initializer.resolve(spec)

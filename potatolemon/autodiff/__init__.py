@@ -6,6 +6,7 @@
     variable   a weight: a tracked value that lasts
     following  plain NumPy on tracked values
     rules      the gradient of each NumPy function
+    masks      how padding is kept track of
     slopes     the slope of an elementwise function, without a tape
 
 Nothing here knows of networks.

@@ -24,10 +24,6 @@ def watched(x: Any) -> Any:
     return x
 
 
-def ones_like(value: Any) -> Any:
-    return value.dtype.type(1) if isinstance(value, np.generic) else np.ones_like(value)
-
-
 def _refuse_source(source: Any) -> NoReturn:
     if hasattr(source, "trainable"):
         raise TrackingError(f"{source.label} is not trainable, so the tape did not watch it.")

@@ -1,12 +1,15 @@
 """Layers, one family a file."""
 
 from potatolemon.layers.activation import Activation, LeakyReLU, PReLU, ReLU, Softmax
+from potatolemon.layers.attention import MultiHeadAttention
 from potatolemon.layers.base import Layer
+from potatolemon.layers.cells import GRU, LSTM, SimpleRNN
 from potatolemon.layers.context import Context, Gradients
 from potatolemon.layers.convolution import Conv1D, Conv2D
 from potatolemon.layers.dense import Dense
 from potatolemon.layers.dropout import Dropout
-from potatolemon.layers.embedding import Embedding
+from potatolemon.layers.embedding import Embedding, PositionEmbedding, ReversibleEmbedding
+from potatolemon.layers.masking import Masking
 from potatolemon.layers.merging import (
     Add,
     Average,
@@ -35,6 +38,7 @@ from potatolemon.layers.pooling import (
 )
 from potatolemon.layers.preprocessing import Normalization, Rescaling
 from potatolemon.layers.reshaping import Flatten, Reshape
+from potatolemon.layers.sequences import Bidirectional, RepeatVector, TimeDistributed
 from potatolemon.layers.symbols import Input
 
 # Keras's other spellings.
@@ -49,6 +53,8 @@ GlobalAvgPool1D = GlobalAveragePooling1D
 GlobalAvgPool2D = GlobalAveragePooling2D
 
 __all__ = [
+    "GRU",
+    "LSTM",
     "Activation",
     "Add",
     "Average",
@@ -57,6 +63,7 @@ __all__ = [
     "AvgPool1D",
     "AvgPool2D",
     "BatchNormalization",
+    "Bidirectional",
     "Concatenate",
     "Context",
     "Conv1D",
@@ -81,18 +88,25 @@ __all__ = [
     "Layer",
     "LayerNormalization",
     "LeakyReLU",
+    "Masking",
     "MaxPool1D",
     "MaxPool2D",
     "MaxPooling1D",
     "MaxPooling2D",
+    "MultiHeadAttention",
     "Multiply",
     "Normalization",
     "PReLU",
+    "PositionEmbedding",
     "ReLU",
+    "RepeatVector",
     "Rescaling",
     "Reshape",
+    "ReversibleEmbedding",
+    "SimpleRNN",
     "Softmax",
     "Subtract",
+    "TimeDistributed",
     "add",
     "average",
     "concatenate",

@@ -22,7 +22,9 @@ class Layer(Calling, registry.Configurable):
     def call(self, x: Any) -> Any:
         """Return the output. By default that is `forward`, as one step on the tape."""
         context, weights = this_thread.context, self.declared
-        if x.value.dtype is not context.dtype or x.mask is not None or context.training is None:
+        if x.mask is not None:
+            return self.call_on_padded(x)
+        if x.value.dtype is not context.dtype or context.training is None:
             x = self.adjusted(x, context)
         z, backward = self.trusted_forward(x.value, context)
 

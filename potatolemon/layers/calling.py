@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import itertools
 import weakref
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -53,6 +54,17 @@ def as_symbols(arguments: Any) -> Any:
     return nest.mapped(symbol, arguments)
 
 
+def with_mask(x: Any, mask: Any) -> Any:
+    """Return the same tracked value with another mask, or with none."""
+    if x.mask is mask:
+        return x
+    if x.activation:
+        return x.activation(with_mask(x.logits, mask))
+    twin = Tracked(x.value).record([x], lambda dx: [dx])
+    twin.mask = mask
+    return twin
+
+
 class _Buffers(Gradients):
     """What a user's `backward` fills in: it may assign, add in place, or use them as `out=`."""
 
@@ -70,6 +82,8 @@ class Calling(Building):
     check_gradient = True
     compiles = True  # False where `jit_compile` has nothing to gain
     takes_ids = False  # True if integers reach `forward` as they are
+    supports_masking = False  # True if it treats each step alone, so that a mask can pass through
+    handles_masks = False  # True if its `call` reads and sets the masks of tracked values itself
     differs_in_training = False
     heavy = False  # True if a batch is work enough to share out among cores
     rng: Any = _Generator()  # for random numbers in `call`: the running model's generator
@@ -102,8 +116,22 @@ class Calling(Building):
     def adjusted(self, x: Any, context: Context) -> Any:
         """Prepare an input for `forward` in the cases that are not routine."""
         if x.dtype != context.dtype and not (self.takes_ids and x.dtype.kind in "iu"):
-            x = x.astype(context.dtype)
+            x = with_mask(with_mask(x, None).astype(context.dtype), x.mask)
         return self.doubted(x, context)
+
+    def call_on_padded(self, x: Any) -> Any:
+        """Apply `forward` to sequences with a mask, so that the padding makes no difference."""
+        if not self.supports_masking or x.mask.ndim >= x.ndim:
+            self.refuse_mask()
+        return with_mask(self.call(with_mask(x, None)), x.mask)
+
+    def refuse_mask(self) -> NoReturn:
+        raise ValueError(
+            f"{self} is given padded sequences, and its result would depend on the padding. Use a "
+            "layer that honours masks, such as a recurrent one, GlobalAveragePooling1D or "
+            "LayerNormalization, or take the mask off with ops.unmask(x). A layer of your own that "
+            "treats each step alone may set supports_masking = True."
+        )
 
     def doubted(self, x: Any, context: Context) -> Any:
         """If nobody said whether this is training, stop gradients for weights that pass here."""
@@ -157,9 +185,32 @@ class Calling(Building):
         if self.by_hand:
             return self.call(*inputs)
         context, names = this_thread.context, _parameters(type(self))
-        if "training" in names[len(inputs) :]:
+        if "training" in names[len(inputs) :] or ("training" not in names and "**" in names):
             options["training"] = context.training
-        return tracked(self.call(*inputs, **options), context.dtype)
+        first = inputs[0] if inputs else None
+        masks = nest.mapped(
+            lambda x: getattr(x, "mask", None) if isinstance(x, Tracked) else None, first
+        )
+        mask = next((one for one in nest.leaves(masks) if one is not None), None)
+        if "mask" in names[len(inputs) :] and mask is not None:
+            options.setdefault("mask", masks)
+        # Otherwise the masks travel with the values, and what would mix padding in is refused.
+        context.handles_mask = "mask" in names or self.supports_masking or self.handles_masks
+        outputs = tracked(self.call(*inputs, **options), context.dtype)
+        if hasattr(self, "compute_mask") and not self.handles_masks:
+            given = self.compute_mask(first, masks)
+            each = nest.leaves(given) if isinstance(outputs, list | tuple) else [given]
+            return nest.refilled(
+                outputs,
+                (
+                    with_mask(x, value_of(m))
+                    for x, m in zip(nest.leaves(outputs), itertools.cycle(each))
+                ),
+            )
+        if self.supports_masking and mask is not None and isinstance(outputs, Tracked):
+            fits = outputs.mask is None and outputs.shape[:-1][: mask.ndim] == mask.shape
+            return with_mask(outputs, mask) if fits else outputs
+        return outputs
 
     # From outside any model.
 
@@ -255,4 +306,7 @@ class Calling(Building):
 
 @functools.cache
 def _parameters(cls: Any) -> list[str]:
-    return list(inspect.signature(cls.call).parameters)[1:]
+    """Name the parameters of `call`. A user's `**kwargs` counts, as "**"."""
+    _, *parameters = inspect.signature(cls.call).parameters.values()
+    own = not registry.is_built_in(cls.call)
+    return ["**" if own and p.kind is p.VAR_KEYWORD else p.name for p in parameters]

@@ -15,6 +15,7 @@ class Context:
     rng: Any = None  # the model's `numpy.random.Generator`
     dtype: np.dtype[Any] = np.dtype(np.float32)  # noqa: RUF009
     nested: bool = False  # whether another layer is running
+    handles_mask: bool = False  # whether the running layer sees to padding itself
 
 
 class Gradients(dict[str, Array]):

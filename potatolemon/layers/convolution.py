@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from potatolemon.layers.calling import with_mask
 from potatolemon.layers.context import Backward, Context, Gradients
 from potatolemon.layers.neurons import Neurons
 from potatolemon.layers.windows import AXES, Windows, per_axis
@@ -23,12 +24,23 @@ class _Convolution(Neurons):
         kernel_size: Any,
         strides: Any = 1,
         padding: str = "valid",
+        *,
+        dilation_rate: Any = 1,
         **options: Any,
     ) -> None:
         super().__init__(**options)
         self.filters = whole("filters", filters)
         size = per_axis("kernel_size", kernel_size, self.rank)
-        self.windows = Windows(size, per_axis("strides", strides, self.rank), padding)
+        dilation = per_axis("dilation_rate", dilation_rate, self.rank)
+        self.windows = Windows(size, per_axis("strides", strides, self.rank), padding, dilation)
+
+    def call_on_padded(self, x: Any) -> Any:
+        """With zeros for the padding, the real steps see what they would at a sequence's end."""
+        if not (
+            self.windows.same and set(self.windows.strides) == {1} and x.mask.ndim == x.ndim - 1
+        ):
+            self.refuse_mask()
+        return with_mask(self.call(np.where(x.mask[..., None], with_mask(x, None), 0)), x.mask)
 
     def build(self, shape: Shape) -> Shape:
         self.require_rank(shape, AXES[self.rank])
@@ -83,7 +95,10 @@ def _convolve(patches: Array, kernel: Array) -> Array:
 
 
 class Conv1D(_Convolution):
-    """For examples of shape (steps, channels). Also takes `Dense`'s keywords."""
+    """For examples of shape (steps, channels). Also takes `Dense`'s keywords.
+
+    With `padding="causal"`, no step sees a later one. `dilation_rate` spreads a window's cells out.
+    """
 
     rank = 1
 

@@ -15,6 +15,8 @@ class Dense(Neurons):
     Also takes `kernel_initializer`, `bias_initializer`, `kernel_regularizer`, `bias_regularizer`.
     """
 
+    supports_masking = True
+
     def __init__(
         self, units: int, activation: Any = None, use_bias: bool = True, **options: Any
     ) -> None:

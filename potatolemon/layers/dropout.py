@@ -7,11 +7,13 @@ import numpy as np
 from potatolemon.layers.base import Layer
 from potatolemon.layers.context import Backward, Context
 from potatolemon.support.arguments import number
-from potatolemon.support.arrays import Array
+from potatolemon.support.arrays import Array, Shape
 
 
 class Dropout(Layer):
     """Zeroes a share `rate` of its inputs, and scales up the rest to keep the mean."""
+
+    supports_masking = True
 
     def __init__(self, rate: float, **options: Any) -> None:
         super().__init__(**options)
@@ -22,8 +24,16 @@ class Dropout(Layer):
         return self.rate > 0
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        if not (context.training and self.rate):
+        keep = survivors(context, x.shape, self.rate)
+        if keep is None:
             return x, lambda dz, gradients: dz
-        mask = (context.rng.random(x.shape, dtype=np.float32) >= self.rate).astype(x.dtype)
-        mask *= 1 / (1 - self.rate)
-        return x * mask, lambda dz, gradients: dz * mask
+        return x * keep, lambda dz, gradients: dz * keep
+
+
+def survivors(context: Context, shape: Shape, rate: float) -> Any:
+    """Draw 0 for each value to drop and 1 / (1 − rate) for the rest, or `None` to drop none."""
+    if not (context.training and rate):
+        return None
+    keep = (context.rng.random(shape, dtype=np.float32) >= rate).astype(context.dtype)
+    keep *= 1 / (1 - rate)
+    return keep

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import value_of
+from potatolemon.autodiff.following import this_thread, value_of
 from potatolemon.autodiff.variable import Variable
 from potatolemon.layers.base import Layer
 from potatolemon.layers.context import Backward, Context, Gradients
@@ -60,6 +60,8 @@ def _total(arrays: Iterable[Array]) -> Array:
 
 class LayerNormalization(_Standardizing):
     """Standardizes each example over its last axis."""
+
+    supports_masking = True
 
     def __init__(
         self,
@@ -174,6 +176,8 @@ class BatchNormalization(_Standardizing):
         return list(each(scale_and_shift, centred)), backward
 
     def _remember(self, mean: Array, variance: Array) -> None:
+        if this_thread.tracing:  # the batch is made up
+            return
         self.batches.value += 1
         share = np.maximum(1 / self.batches.value, 1 - self.momentum)
         self.moving_mean.value += share * (mean - self.moving_mean.value)

@@ -5,6 +5,7 @@ outside, all of them together are one step.
 """
 
 import functools
+import math
 import threading
 from dataclasses import replace
 from typing import Any
@@ -36,9 +37,10 @@ class _Draws:
         rng, batch, drawn, lock = self.shared
         with lock:
             if self.count == len(drawn):
-                drawn.append(rng.random((batch, *shape[1:]), dtype=dtype))
+                each = math.prod(shape) // (self.rows.stop - self.rows.start)
+                drawn.append(rng.random((batch, each), dtype=dtype))
         self.count += 1
-        return drawn[self.count - 1][self.rows]
+        return drawn[self.count - 1][self.rows].reshape(shape)
 
 
 class _Piece:
@@ -172,6 +174,8 @@ class InPieces(Plan):
             if type(node.layer) is BatchNormalization:
                 team.map(_Piece.run, pieces, [self.nodes[start:i]] * len(pieces))
                 xs = [piece.values[node.inputs[0]] for piece in pieces]
+                if xs[0].mask is not None:
+                    node.layer.refuse_mask()
                 values = team.map(lambda x: x.value.astype(context.dtype, copy=False), xs)
                 own = replace(context, training=node.options.get("training", context.training))
                 zs, backward = node.layer.forward_in_pieces(values, own, team.map)

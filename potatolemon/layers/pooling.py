@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from potatolemon.layers.base import Layer
+from potatolemon.layers.calling import with_mask
 from potatolemon.layers.context import Backward, Context, Gradients
 from potatolemon.layers.windows import AXES, Windows, per_axis
 from potatolemon.support.arrays import Array, Shape
@@ -62,11 +63,23 @@ class _GlobalPooling(Layer):
         self.require_rank(shape, AXES[self.rank])
         return shape[-1:]
 
+    of_real: Any
+
+    def call_on_padded(self, x: Any) -> Any:
+        if x.mask.ndim != x.ndim - 1:
+            self.refuse_mask()
+        real = self.as_sequence(x.mask[..., None])
+        count = np.sum(real.astype(x.dtype), axis=1)
+        return self.of_real(self.as_sequence(with_mask(x, None)), real, count)
+
     def as_sequence(self, x: Array) -> Array:
         return x.reshape(x.shape[0], -1, x.shape[-1])
 
 
 class _GlobalMaxPooling(_GlobalPooling):
+    def of_real(self, cells: Any, real: Array, count: Array) -> Any:
+        return np.where(count > 0, np.max(np.where(real, cells, -np.inf), axis=1), 0)
+
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         cells = self.as_sequence(x)
         z = cells.max(axis=1)
@@ -80,6 +93,9 @@ class _GlobalMaxPooling(_GlobalPooling):
 
 
 class _GlobalAveragePooling(_GlobalPooling):
+    def of_real(self, cells: Any, real: Array, count: Array) -> Any:
+        return np.sum(np.where(real, cells, 0), axis=1) / np.maximum(count, 1)
+
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         cells = self.as_sequence(x)
         count = cells.shape[1]

@@ -54,6 +54,8 @@ def _require_digits(mean: Any, deviation: Any, dtype: DTypeLike, columns: list[s
 class Rescaling(Layer):
     """x·scale + offset."""
 
+    supports_masking = True
+
     def __init__(self, scale: ArrayLike, offset: ArrayLike = 0.0, **options: Any) -> None:
         super().__init__(**options)
         self.scale, self.offset = _constant("scale", scale), _constant("offset", offset)
@@ -81,6 +83,7 @@ class Normalization(Layer):
     only shifted, so that a new value in it stays moderate.
     """
 
+    supports_masking = True
     mean: Any  # variables, unless they were given
     variance: Any
     adapted: Any

@@ -24,19 +24,22 @@ def per_axis(name: str, value: Any, rank: int) -> Shape:
 
 
 class Windows:
-    def __init__(self, size: Shape, strides: Shape, padding: str) -> None:
-        self.size, self.strides = size, strides
-        self.same = choice("padding", str(padding).lower(), ("valid", "same")) == "same"
+    def __init__(self, size: Shape, strides: Shape, padding: str, dilation: Shape = ()) -> None:
+        self.size, self.strides, self.dilation = size, strides, dilation or (1,) * len(size)
+        self.span = tuple((n - 1) * gap + 1 for n, gap in zip(size, self.dilation))
+        paddings = ("valid", "same", "causal")[: 3 if len(dilation) == 1 else 2]
+        padding = choice("padding", str(padding).lower(), paddings)
+        self.same, self.causal = padding != "valid", padding == "causal"
         # Whether there is one window centred on each cell.
-        self.symmetric = self.same and set(strides) == {1} and all(n % 2 for n in size)
+        self.symmetric = padding == "same" and set(strides) == {1} and all(n % 2 for n in size)
 
     def positions(self, sizes: Shape) -> Shape:
         """Count the windows along each axis."""
         counts = []
-        for n, size, stride in zip(sizes, self.size, self.strides):
+        for n, size, stride in zip(sizes, self.span, self.strides):
             if n is not None and n < size and not self.same:
                 raise ValueError(
-                    f"A window of {self.size} does not fit in an input of {sizes}. Use "
+                    f"A window of {self.span} does not fit in an input of {sizes}. Use "
                     "padding='same', or fewer layers that shrink the input."
                 )
             counts.append(n and (n - (1 if self.same else size)) // stride + 1)
@@ -44,11 +47,13 @@ class Windows:
 
     def reach(self, positions: Shape) -> Shape:
         """The reverse of `positions`: the cells that so many windows cover, padding included."""
-        axes = zip(positions, self.size, self.strides)
+        axes = zip(positions, self.span, self.strides)
         return tuple((count - 1) * stride + size for count, size, stride in axes)
 
     def margins(self, sizes: Shape) -> list[tuple[int, int]]:
         """Return the padding before and after each axis. An odd cell goes after, as in Keras."""
+        if self.causal:  # each window ends on its own step
+            return [(self.span[0] - 1, 0)]
         totals = [max(0, far - n) for n, far in zip(sizes, self.reach(self.positions(sizes)))]
         return [(total // 2, total - total // 2) for total in totals]
 
@@ -76,7 +81,8 @@ class Windows:
         example, *spatial, channel = padded.strides
         hops = [step * stride for step, stride in zip(spatial, self.strides)]
         shape = (*self.size, len(like), *self.positions(like.shape[1:-1]), like.shape[-1])
-        return _restride(padded, shape, (*spatial, example, *hops, channel))
+        gaps = [step * gap for step, gap in zip(spatial, self.dilation)]
+        return _restride(padded, shape, (*gaps, example, *hops, channel))
 
     def cells(self, x: Array, fill: float = 0.0) -> Array:
         """View `x` as (*offset, examples, *positions, channels): that cell of every window."""
@@ -91,7 +97,7 @@ class Windows:
         """The reverse of `cells`: send each offset's gradient back to where it was read from."""
         padded, inside = self._canvas(like, 0)
         cells = self._view(padded, like)
-        apart = all(size <= stride for size, stride in zip(self.size, self.strides))
+        apart = all(size <= stride for size, stride in zip(self.span, self.strides))
         if apart and isinstance(d_cells, np.ndarray):
             _whole_cells(cells)[...] = _whole_cells(d_cells.reshape(cells.shape))
         else:
@@ -113,7 +119,7 @@ class Windows:
             # With few channels, the longer and so quicker runs to copy are along the image.
             runs = self.cells(x).transpose(rank, *window, -1, *where[1:])
             return runs.reshape(1, len(x), shape[3], shape[2]).swapaxes(2, 3)
-        if rank == 1 or self.strides[0] > 1:
+        if rank == 1 or self.strides[0] > 1 or self.span != self.size:
             return np.ascontiguousarray(self.cells(x).transpose(*where, *window, -1)).reshape(shape)
         # The second row of one window is the first row of the window below it.
         one_row = Windows((1, self.size[1]), self.strides, "valid")

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 
 from potatolemon.support import registry
-from potatolemon.support.arguments import number
+from potatolemon.support.arguments import number, whole
 
 
 class LearningRateSchedule(registry.Configurable):
@@ -38,15 +38,35 @@ class ExponentialDecay(LearningRateSchedule):
 
 
 class CosineDecay(LearningRateSchedule):
-    """Follow half a cosine wave down to `alpha` times the first rate, and stay there."""
+    """Follow half a cosine wave down to `alpha` times the first rate, and stay there.
+
+    With a `warmup_target`, first rise to it in a straight line over `warmup_steps`. The wave then
+    starts from that rate.
+    """
 
     def __init__(
-        self, initial_learning_rate: float, decay_steps: float, alpha: float = 0.0
+        self,
+        initial_learning_rate: float,
+        decay_steps: float,
+        alpha: float = 0.0,
+        *,
+        warmup_target: float | None = None,
+        warmup_steps: int = 0,
     ) -> None:
         self.initial_learning_rate = number("initial_learning_rate", initial_learning_rate, 0)
         self.decay_steps = number("decay_steps", decay_steps, 0, zero=False)
         self.alpha = number("alpha", alpha, 0)
+        self.warmup_steps = whole("warmup_steps", warmup_steps, 0)
+        self.warmup_target = (
+            None if warmup_target is None else number("warmup_target", warmup_target, 0)
+        )
+        if warmup_steps and warmup_target is None:
+            raise ValueError("warmup_steps needs a warmup_target: the rate to rise to.")
 
     def __call__(self, step: int) -> float:
-        wave = (1 + math.cos(math.pi * min(step / self.decay_steps, 1))) / 2
-        return self.initial_learning_rate * (self.alpha + (1 - self.alpha) * wave)
+        first = self.initial_learning_rate
+        top = first if self.warmup_target is None else self.warmup_target
+        if step < self.warmup_steps:
+            return first + (top - first) * step / self.warmup_steps
+        share = min((step - self.warmup_steps) / self.decay_steps, 1)
+        return top * (self.alpha + (1 - self.alpha) * (1 + math.cos(math.pi * share)) / 2)

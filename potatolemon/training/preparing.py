@@ -71,7 +71,10 @@ def bind(model: "Model") -> None:
     """Make sure that the optimizers and the compiled steps work on the model as it is now."""
     trainer, weights = model.trainer, model.trainable_weights
     if not weights:
-        raise ValueError("The model has no trainable weights. Add a layer, or unfreeze one.")
+        raise ValueError(
+            "The model has no trainable weights. Add a layer, or unfreeze one. To train the parts "
+            "of a GAN in turn, freeze neither: write a loop on a GradientTape."
+        )
     for optimizer in model.all_optimizers().values():
         slots_fit = optimizer.state.keys() == {"iterations", *optimizer.slots()}
         if optimizer.variables and not (slots_fit and trainer.trained in (weights, [])):

@@ -11,7 +11,7 @@ from potatolemon.autodiff.following import value_of
 from potatolemon.autodiff.tape import Tracked
 from potatolemon.callbacks.base import Logs
 from potatolemon.losses.base import Average
-from potatolemon.metrics import Metric
+from potatolemon.metrics import Mean, Metric
 from potatolemon.metrics.deferred import Deferred, DeferringDict
 from potatolemon.support.arrays import Array, in_shape_of
 from potatolemon.training.heads import Head
@@ -40,6 +40,14 @@ def weighted_total(means: list[tuple[Head, Average]], others: list[Any]) -> Any:
     return total.record(
         [one for *_, one in terms], lambda d: [d * weight for _, weight, _ in terms]
     )
+
+
+def running_means(metrics: list[Metric]) -> Logs:
+    """Return the results of the means that a user's layers or `compute_loss` have been keeping."""
+    means = [one for one in metrics if isinstance(one, Mean) and one.name != "loss"]
+    return {
+        one.name: one.result() for one in means if type(one.sums) is not np.ndarray or one.sums[1]
+    }
 
 
 def entries(logs: Any, rows: int) -> Entries:

@@ -7,7 +7,7 @@ from typing import Any
 
 from potatolemon.autodiff.tape import GradientTape
 from potatolemon.training.compiling import Compilable
-from potatolemon.training.scoring import Scored, weighted_total
+from potatolemon.training.scoring import Scored, running_means, weighted_total
 
 
 class Steps(Compilable):
@@ -47,7 +47,8 @@ class Steps(Compilable):
     ) -> dict[str, Any]:
         """Return the batch for each compiled metric. For speed, `fit` scores many at once."""
         heads = self.trainer.paired(y, y_pred) if self.trainer.metrics else []
-        return {name: Scored(head, y, a) for head, y, a, _ in heads for name in head.metrics}
+        scored = {name: Scored(head, y, a) for head, y, a, _ in heads for name in head.metrics}
+        return scored if self.inventory.built_in else scored | running_means(self.own_metrics())
 
 
 def _unpack(data: Any) -> tuple[Any, ...]:

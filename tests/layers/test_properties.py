@@ -10,6 +10,28 @@ from parts import built_in, names_of, read_only
 
 from potatolemon import GradientTape, Input, Model, layers, testing
 
+
+class SelfAttention(layers.Layer):
+    def __init__(
+        self, causal=False, num_heads=1, key_dim=1, value_dim=None, dropout=0.0, output_shape=None
+    ):
+        self.causal = causal
+        self.attention = layers.MultiHeadAttention(
+            num_heads, key_dim, value_dim, dropout, True, output_shape
+        )
+
+    def call(self, x):
+        return self.attention(x, x, use_causal_mask=self.causal)
+
+
+class Positioned(layers.Layer):
+    def __init__(self):
+        self.positions = layers.PositionEmbedding(9)
+
+    def call(self, x):
+        return x + self.positions(x)
+
+
 SIGNAL, IMAGE = (7, 3), (7, 6, 2)
 CASES = [  # a layer, and the shape of an example
     (layers.Dense(4, "tanh"), (3,)),
@@ -48,9 +70,27 @@ CASES = [  # a layer, and the shape of an example
     (layers.GlobalAveragePooling1D(), SIGNAL),
     (layers.GlobalAveragePooling2D(), IMAGE),
     (layers.Lambda(np.sin), SIGNAL),
+    (layers.Conv1D(2, 3, padding="causal", dilation_rate=2), SIGNAL),
+    (layers.Conv1D(2, 2, 2, "causal"), SIGNAL),
+    (layers.Conv2D(2, 3, padding="same", dilation_rate=(2, 1)), (7, 6, 3)),
+    (layers.Conv2D(2, 2, dilation_rate=3), IMAGE),
+    (layers.SimpleRNN(4, return_sequences=True, use_bias=False), SIGNAL),
+    (layers.LSTM(4), SIGNAL),
+    (layers.LSTM(2, "softplus", dropout=0.3, recurrent_dropout=0.3, return_sequences=True), SIGNAL),
+    (layers.GRU(4, go_backwards=True, return_sequences=True), SIGNAL),
+    (layers.GRU(3, dropout=0.3, recurrent_dropout=0.3), SIGNAL),
+    (layers.Bidirectional(layers.GRU(2, return_sequences=True)), SIGNAL),
+    (layers.Bidirectional(layers.LSTM(2), "mul"), SIGNAL),
+    (layers.TimeDistributed(layers.Conv1D(2, 3, activation="sigmoid")), IMAGE),
+    (layers.RepeatVector(3), (4,)),
+    (Positioned(), SIGNAL),
+    (layers.ReversibleEmbedding(5, 3), (4,)),
+    (SelfAttention(num_heads=2, key_dim=3), SIGNAL),
+    (SelfAttention(True, num_heads=3, key_dim=2, value_dim=4, dropout=0.3, output_shape=5), SIGNAL),
 ]
 # These take several inputs or are made of other layers, and have tests of their own.
 JOINING = {"Add", "Average", "Concatenate", "Dot", "Multiply", "Subtract", "Operation", "Model"}
+JOINING |= {"Masking"}
 every_layer = pytest.mark.parametrize(("layer", "shape"), CASES, ids=str)
 
 
@@ -78,7 +118,8 @@ def both_ways(layer, x):
 
 
 def test_the_table_has_every_layer():
-    assert names_of(layer for layer, _ in CASES) | JOINING == built_in(layers.Layer)
+    inside = [inner for layer, _ in CASES for inner in layer.inventory.layers]
+    assert names_of(inside) - {"SelfAttention", "Positioned"} | JOINING == built_in(layers.Layer)
 
 
 @every_layer
