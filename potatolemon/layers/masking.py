@@ -22,8 +22,10 @@ def require_sequences(layer: Layer, shape: Shape, features: int | None = None) -
             "they are ids, add an Embedding. A table's columns are no sequence: use Dense."
         )
     elif len(example) > 2:
-        advice = "To read an image row by row, add Reshape((height, -1)). For the frames of a film, use "
+        advice = (
+            "To read an image row by row, add Reshape((height, -1)). For the frames of a film, use "
             "TimeDistributed."
+        )
     raise ValueError(
         f"{layer} takes examples of shape (steps, features), but is given {example}. {advice}"
     )

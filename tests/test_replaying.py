@@ -1,0 +1,85 @@
+"""After a few steps, a small model's NumPy calls are replayed. Nobody must be able to tell."""
+
+import numpy as np
+import pytest
+
+from potatolemon import Input, Model, activations, callbacks, layers, optimizers
+
+RNG = np.random.default_rng(0)
+X, IDS = RNG.normal(size=(45, 6)), np.arange(45) % 3
+
+
+class Unnoted(Model):
+    """A subclass is a user's code, so it always runs as it is written."""
+
+
+def chain(cls):
+    hidden = [layers.Dense(8, "gelu", kernel_regularizer="l2"), layers.BatchNormalization()]
+    hidden += [layers.Dropout(0.2), layers.Dense(7, lambda z: z * np.tanh(z)), layers.PReLU()]
+    model = cls([Input((6,)), layers.Rescaling(2), *hidden, layers.Dense(3, "softmax")], seed=0)
+    model.compile(optimizers.AdamW(clipnorm=1), "categorical_crossentropy", metrics=["accuracy"])
+    return model, X, IDS
+
+
+def branches(cls):
+    a, b, shared = Input((6,)), Input((6,)), layers.Dense(5, "relu")
+    both = layers.LayerNormalization()(layers.concatenate([shared(a) * shared(b), a]))
+    model = cls([a, b], [layers.Dense(1, "sigmoid")(both), layers.Dense(2)(both)], seed=0)
+    model.compile("rmsprop", ["binary_crossentropy", "huber"], loss_weights=[1, 0.3])
+    return model, [X, X[::-1]], [IDS == 0, X[:, :2]]
+
+
+def recurrent(cls):
+    both_ways = layers.Bidirectional(layers.GRU(3, return_sequences=True, dropout=0.1))
+    model = cls(
+        [Input((3, 2)), layers.Masking(), both_ways, layers.LSTM(4), layers.Dense(1)], seed=0
+    )
+    model.compile("sgd", "mse")
+    return model, X.reshape(-1, 3, 2) * (np.arange(3) <= IDS[:, None])[..., None], IDS
+
+
+class Meddle(callbacks.Callback):
+    def on_epoch_end(self, epoch, logs):
+        if epoch == 8:
+            for layer in self.model.layers:
+                if isinstance(layer, layers.Dropout):
+                    layer.rate = 0.5
+            self.model.weights[0][...] *= 0.5
+            self.model.optimizer.learning_rate = 0.02
+        if epoch == 14:
+            self.model.layers[2].trainable = False
+
+
+@pytest.mark.parametrize("make", [chain, branches, recurrent])
+@pytest.mark.parametrize("weight", [None, 1 + IDS], ids=["plain", "weighted"])
+def test_the_bits_are_those_of_train_step(make, weight, monkeypatch):
+    results, steps, train_step = [], [], Model.train_step
+
+    def counted(self, data):
+        steps.append(type(self))
+        return train_step(self, data)
+
+    counted.__module__ = train_step.__module__
+    monkeypatch.setattr(Model, "train_step", counted)
+    for cls in Model, Unnoted:
+        model, x, y = make(cls)
+        history = model.fit(x, y, 8, 22, 0, [Meddle()], sample_weight=weight).history
+        results.append(([w.tobytes() for w in model.get_weights()], history))
+    assert results[0] == results[1]
+    assert steps.count(Model) < 0.7 * steps.count(Unnoted)
+
+
+def test_an_activation_of_your_own_is_called_at_every_step():
+    slope = [1.0]
+
+    class Annealed(activations.Activation):
+        def forward(self, z):
+            return slope[0] * z
+
+    model = Model([Input((6,)), layers.Dense(1, Annealed())], seed=0)
+    model.compile(optimizers.SGD(0), "mse")
+    model.fit(X, np.zeros(45), 5, 10, 0)
+    slope[0] = 2.0
+    assert model.fit(X, np.zeros(45), 5, 1, 0).history["loss"] == pytest.approx(
+        [model.evaluate(X, np.zeros(45))]
+    )
