@@ -19,7 +19,7 @@ def network(inputs, outputs, seed):
 
 
 generator, critic = network(8, 2, seed=0), network(2, 1, seed=1)
-generator_adam, critic_adam = (optimizers.Adam(rate, beta_1=0.5) for rate in (0.0005, 0.002))
+generator_adam, critic_adam = (optimizers.Adam(rate, beta_1=0.5) for rate in (0.001, 0.002))
 crossentropy = losses.BinaryCrossentropy(from_logits=True)
 real, fake = np.ones((BATCH, 1)), np.zeros((BATCH, 1))
 

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from potatolemon.data import labels
+from potatolemon.data.cells import as_numbers
 from potatolemon.data.sources import PyDataset
 from potatolemon.data.table import as_array
 from potatolemon.saving import register_keras_serializable
-from potatolemon.support.arguments import strict, whole
+from potatolemon.support.arguments import choice, strict, whole
 from potatolemon.support.arrays import Array, one_hot
 
 __all__ = [
     "PyDataset",
     "Sequence",
+    "pad_sequences",
     "plot_model",
     "register_keras_serializable",
     "set_random_seed",
@@ -37,6 +39,40 @@ def to_categorical(x: Any, num_classes: int | None = None) -> Array:
     count = least if num_classes is None else whole("num_classes", num_classes, least)
     shape = np.shape(x)[:-1] if ids.ndim > 1 and ids.shape[-1] == 1 else np.shape(x)
     return one_hot(ids.astype(np.intp).reshape(shape), count, np.float64)
+
+
+@strict
+def pad_sequences(
+    sequences: Any,
+    maxlen: int | None = None,
+    dtype: Any = None,
+    padding: str = "pre",
+    truncating: str = "pre",
+    value: float = 0.0,
+) -> Array:
+    """Pad or cut sequences to one length, at their start ("pre") or their end ("post").
+
+    Whole numbers become int32, as in Keras. Other numbers stay as they are.
+    """
+    for name, side in ("padding", padding), ("truncating", truncating):
+        choice(name, side, ("pre", "post"))
+    rows = [as_numbers(as_array(one, "A sequence"), "A sequence") for one in sequences]
+    filled = [row for row in rows if len(row)]
+    if len(shapes := {row.shape[1:] for row in filled} or {()}) > 1:
+        raise ValueError(f"The sequences' steps differ in shape: {sorted(shapes)}.")
+    length = max(map(len, rows), default=0) if maxlen is None else whole("maxlen", maxlen)
+    common = np.result_type(np.int32, *{row.dtype for row in filled})
+    padded = np.full((len(rows), length, *shapes.pop()), value, common if value % 1 == 0 else float)
+    for target, row in zip(padded, rows):
+        row = row[-length:] if truncating == "pre" else row[:length]
+        if len(row):
+            target[slice(-len(row), None) if padding == "pre" else slice(len(row))] = row
+    result = padded.astype(dtype or ("int32" if padded.dtype.kind == "i" else padded.dtype))
+    if result.dtype.kind != "f" and (result != padded).any():
+        raise ValueError(
+            f"{result.dtype} cannot hold {padded[result != padded][0]}. Give another dtype."
+        )
+    return result
 
 
 def set_random_seed(seed: int) -> None:

@@ -23,7 +23,7 @@ RANGES = {  # for each line that ends in a figure, where it must lie
     "residual_network": [(0, 80), (93, 100)],
     "two_inputs_two_outputs": [(0, 1), (92, 100)],  # always guessing 9 is out by 3.3
     "saliency_map": [(70, 100), (0, 30)],
-    "gan": [(90, 100), (2, 12.5)],
+    "gan": [(90, 100), (8, 12.5)],  # an even spread puts 12.5% in each eighth
     "policy_gradient": [(0, 10), (95, 100)],
 }
 

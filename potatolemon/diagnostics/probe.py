@@ -69,13 +69,13 @@ class Probe:
         with stepping(watched, True, np.random.default_rng(0)):
             with GradientTape() as tape:
                 loss, outputs = self._loss(watched)
-            used = dict.fromkeys(one for _, inputs, _ in tape.steps for one in inputs)
+            used: Any = dict.fromkeys(one for _, inputs, _ in tape.steps for one in inputs)
             gradients = dict(
                 zip(watched.trainable_weights, tape.gradient(loss, watched.trainable_weights))
             )
             paired = watched.trainer.paired(self.y, outputs)
             # For each output that has a loss: its head, its targets and its values.
-            self.ends = [(h, in_shape_of(a, y), a) for h, y, a, _ in paired if h.loss]
+            self.ends: list[Any] = [(h, in_shape_of(a, y), a) for h, y, a, _ in paired if h.loss]
             self.end_losses = [float(h.loss.average(y, a).value) for h, y, a in self.ends]
         self.loss = float(value_of(loss))
         # The root mean square of the gradient for each learning layer's main weights, in order

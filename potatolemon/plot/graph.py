@@ -25,7 +25,7 @@ def graph(model: Model, shapes: bool, names: bool, ax: Axes | None) -> Axes:
     # An arrow that skips rows gets a place of its own in each, so that it passes beside the boxes.
     rows: defaultdict[int, list[Any]] = defaultdict(list)
     above: dict[Any, list[Any]] = {node: [] for node in level}
-    arrows = []
+    arrows: list[list[Any]] = []
     for node in level:
         rows[level[node]].append(node)
         for source in dict.fromkeys(map(wiring.producer, node.sources)):

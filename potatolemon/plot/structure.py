@@ -36,9 +36,10 @@ def _wiring(model: Model | Perceptron | SigmoidNeuron) -> list[tuple[Array, Arra
     _require_built(model)
     wiring: list[tuple[Array, Array | None, str]] = []
     plan = model.flat_plan() if model.wired else None
-    previous = plan and plan.inputs[0]
+    previous: Any = plan and plan.inputs[0]
     for node in plan.nodes if plan else [None]:
-        layer, follows = node.layer if node else model, node and node.inputs[0] is previous
+        layer: Any = node.layer if node else model
+        follows = node and node.inputs[0] is previous
         label, previous = kind_of(layer).partition(", ")[2] or "linear", node and node.outputs
         fits = isinstance(layer, Dense) and (
             not wiring or wiring[-1][0].shape[1] == len(layer.kernel)
