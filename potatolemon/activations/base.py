@@ -46,7 +46,7 @@ class Activated(Tracked):
         self.activation, self.logits, self.mask = activation, logits, logits.mask
 
     @lazy
-    def value(self) -> Any:  # type: ignore[override]
+    def value(self) -> Any:
         z = self.logits.value
         return self.activation.on(z, self.activation.forward, z)
 

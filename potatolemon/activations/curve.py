@@ -39,9 +39,9 @@ class Curve(ABC):
         return registry.is_built_in(self) and "function" not in vars(self)
 
     @np.errstate(over="ignore", under="ignore")
-    def of_array(self, z: Any) -> Any:
+    def of_array(self, z: Any) -> Floats:
         if getattr(z, "level", 0) > 1 and not hasattr(z, "watched"):  # such as a model's symbol
-            return z.primitive(self, (z,), {})
+            return z.primitive(self, (z,), {})  # type: ignore[no-any-return]
         return self.forward(as_float(z))
 
     @np.errstate(over="ignore", under="ignore")

@@ -19,9 +19,10 @@ sigmoid = Sigmoid()
 def logistic(x: ArrayLike, steepness: float = 1.0, midpoint: float = 0.0) -> Floats:
     """The sigmoid, stretched and shifted: σ(steepness·(x − midpoint))."""
     with np.errstate(over="ignore", under="ignore"):
-        return sigmoid(
+        a: Floats = sigmoid(
             number("steepness", steepness) * (as_float(x) - number("midpoint", midpoint))
         )
+    return a
 
 
 class Step(Activation):

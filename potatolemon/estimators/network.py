@@ -123,7 +123,7 @@ class Network(Portable):
     def _adopt(self, model: Model, X: Any, schema: Schema) -> None:
         """Become fitted, only now that nothing more can go wrong."""
         model.schema = replace(model.schema, inlets=(Inlet(model.input_shape, schema.columns),))
-        self.model_, self.n_features_in_ = model, (model.input_shape or ())[0]
+        self.model_, self.n_features_in_ = model, model.input_shape[0]
         if (names := column_names(X)) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         elif hasattr(self, "feature_names_in_"):

@@ -14,7 +14,6 @@ from potatolemon import layers
 from potatolemon.data.labels import reject_stray_spaces
 from potatolemon.estimators import reading
 from potatolemon.estimators.network import Network, relative
-from potatolemon.support.arrays import Array
 from potatolemon.utils import to_categorical
 
 
@@ -44,12 +43,12 @@ class NetworkClassifier(ClassifierMixin, Network):  # type: ignore[misc]
         self.classes_ = classes
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Any:
         """Return a probability for each of `classes_`."""
         X = self._rows_to_predict(X)
         return self.model_.predict(X, verbose=0)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """Return the likeliest label for each row."""
         X = self._rows_to_predict(X)
         return self.model_.predict_classes(X, verbose=0)
@@ -111,7 +110,7 @@ class NetworkRegressor(RegressorMixin, Network):  # type: ignore[misc]
         self._flat, self._target_columns = len(table.shape) == 1, schema.task.columns
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """Return the quantities for each row, in the units and shape of the training targets."""
         X = self._rows_to_predict(X)
         outputs = self.model_.predict(X, verbose=0)

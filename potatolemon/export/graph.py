@@ -44,6 +44,22 @@ class Graph:
         self.nodes.append(self.onnx.helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
+    def loop(
+        self, given: list[str], series: int, start: int, takes: list[str], gives: list[str]
+    ) -> list[str]:
+        """Make the nodes from `start` on the body of a loop along the last `series` of `given`."""
+        helper, body = self.onnx.helper, self.nodes[start:]
+        ports = (
+            [helper.make_tensor_value_info(n, self._type(self.dtypes[n]), None) for n in names]
+            for names in (takes, gives)
+        )
+        results = [self.new_name("scan", self.dtypes[name]) for name in gives]
+        step = helper.make_graph(body, "step", *ports)
+        self.nodes[start:] = [
+            helper.make_node("Scan", given, results, body=step, num_scan_inputs=series)
+        ]
+        return results
+
     def cast(self, x: str, dtype: DTypeLike) -> str:
         return x if self.dtypes[x] == dtype else self.node("Cast", [x], dtype, to=self._type(dtype))
 

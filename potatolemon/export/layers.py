@@ -10,6 +10,7 @@ from potatolemon import activations, layers
 from potatolemon.export.graph import Graph
 from potatolemon.export.wire import Wire
 from potatolemon.jit import RecordingError
+from potatolemon.layers.recurrent import Recurrent
 from potatolemon.layers.windows import Windows
 from potatolemon.support.arrays import Shape
 
@@ -27,8 +28,24 @@ def translate(layer: Any, plain: Any) -> None:
 
     if translation is not None:
         vars(layer)["trusted_forward"] = forward
+    if isinstance(layer, Recurrent):
+        vars(layer)["scan"] = _scan
     if layer.by_hand and type(layer.activation) is activations.Softmax:
         vars(layer)["activation"] = _softmax
+
+
+def _scan(advance: Any, states: Any, zx: Wire, real: Any) -> tuple[Wire, list[Wire]]:
+    """The loop over time, whose body is one step of the layer's own code."""
+    graph, count = zx.graph, len(states)
+    series = [zx.swapaxes(0, 1), *([] if real is None else [real])]
+    given, start = [one.name for one in (*states, *series)], len(graph.nodes)
+    examples = [one.examples for one in states] + [[e[0] for e in one.examples] for one in series]
+    inner = [Wire(graph, pair, graph.new_name("step", pair[0].dtype)) for pair in examples]
+    new = advance(inner[:count], inner[count], None if real is None else inner[-1])
+    results = [graph.node("Identity", [one.name], zx.dtype) for one in (*new, new[0])]
+    *last, hs = graph.loop(given, len(series), start, [one.name for one in inner], results)
+    all_steps = Wire(graph, [one[0] for one in zx.examples], hs)
+    return all_steps, [Wire(graph, one.examples, name) for one, name in zip(new, last)]
 
 
 def _softmax(z: Any) -> Any:
@@ -49,13 +66,16 @@ def _slide(
     """Apply an operator to every window. ONNX wants the channels first, and we keep them last."""
     sizes, rank = shape[:-1], len(windows.size)
     options: dict[str, Any] = {"kernel_shape": windows.size, "strides": windows.strides}
-    if windows.same and None not in sizes:
-        before, after = zip(*windows.margins(sizes))
+    options |= {"dilations": windows.dilation} if windows.span != windows.size else {}
+    if windows.same and (None not in sizes or windows.causal or set(windows.strides) == {1}):
+        before, after = zip(*windows.margins(tuple(n or 1 for n in sizes)))  # 1 is as good as any
         options["pads"] = before + after
     elif windows.same:
-        if any(stride > size for size, stride in zip(windows.size, windows.strides)):
+        if "dilations" in options or any(
+            stride > size for size, stride in zip(windows.size, windows.strides)
+        ):
             raise RecordingError(
-                "Runtimes disagree on padding='same' when strides are longer than the window and "
+                "Runtimes disagree on padding='same' with dilation or with long strides, when "
                 "the input's size is free. Give the Input its sizes."
             )
         options["auto_pad"] = "SAME_UPPER"

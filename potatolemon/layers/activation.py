@@ -17,6 +17,8 @@ from potatolemon.support.shortcuts import positive_part
 class _OnlyActivation(Layer):
     """Every layer's activation follows its `forward`, so these have nothing to do there."""
 
+    supports_masking = True
+
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         return x, lambda dz, gradients: dz
 
@@ -65,6 +67,7 @@ class LeakyReLU(_OnlyActivation):
 class PReLU(Layer):
     """A leaky ReLU that learns its slopes: one a unit, or one along each of `shared_axes`."""
 
+    supports_masking = True
     alpha: Variable
 
     def __init__(

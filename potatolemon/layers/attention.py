@@ -114,7 +114,7 @@ class MultiHeadAttention(Layer):
             if self.use_bias:
                 self.add_weight(f"{part}_bias", shape[inner:], "zeros")
 
-    def call(
+    def call(  # type: ignore[override]
         self,
         query: Any,
         value: Any,

@@ -164,6 +164,10 @@ class Building(Owner):
         own = self.by_hand and isinstance(self.activation, activations.Activation)
         return Ending(self, self.activation) if own else None
 
+    def masked_axes(self, x: Symbol, output: Symbol) -> int:
+        """Count the axes of the mask that `forward`'s output has."""
+        return x.masked_axes if output.ndim >= x.ndim else 0
+
     def outline(self, *inputs: Any, **options: Any) -> Any:
         """Return symbols for the outputs, given symbols for the inputs."""
         return self.survey(inputs, options)[0]
@@ -175,7 +179,9 @@ class Building(Owner):
             self.build_for(*inputs, **options)
             shape = self.connect(inputs[0].shape[1:])
             output = Symbol((None, *shape), ending=self.ending(inputs[0].ending))
-            return output, math.prod(n or 1 for n in shape)
+            return output.masked(self.masked_axes(inputs[0], output)), math.prod(
+                n or 1 for n in shape
+            )
         key = repr((inputs, options))
         if key not in self.inventory.notes:
             if not symbols_in((inputs, options)):

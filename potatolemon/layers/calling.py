@@ -49,7 +49,8 @@ def as_symbols(arguments: Any) -> Any:
         if not getattr(one, "ndim", 0):
             return value_of(one)
         rows = None if one.shape[0] == arrays[0].shape[0] else one.shape[0]
-        return Symbol((rows, *one.shape[1:]), np.float32 if one.dtype.kind == "f" else one.dtype)
+        dtype, mask = np.float32 if one.dtype.kind == "f" else one.dtype, getattr(one, "mask", None)
+        return Symbol((rows, *one.shape[1:]), dtype).masked(getattr(mask, "ndim", 0))
 
     return nest.mapped(symbol, arguments)
 
@@ -93,7 +94,7 @@ class Calling(Building):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         ours = registry.is_built_in(cls.forward)
-        cls.trusted_forward = cls.forward if ours else Calling._users_forward  # type: ignore[attr-defined]
+        cls.trusted_forward = cls.forward if ours else Calling._users_forward
 
     trusted_forward: Any
 
@@ -184,7 +185,7 @@ class Calling(Building):
     def run(self, *inputs: Any, **options: Any) -> Any:
         if self.by_hand:
             return self.call(*inputs)
-        context, names = this_thread.context, _parameters(type(self))
+        context, names = this_thread.context, _parameters(type(self))  # type: ignore[arg-type]
         if "training" in names[len(inputs) :] or ("training" not in names and "**" in names):
             options["training"] = context.training
         first = inputs[0] if inputs else None
@@ -192,8 +193,8 @@ class Calling(Building):
             lambda x: getattr(x, "mask", None) if isinstance(x, Tracked) else None, first
         )
         mask = next((one for one in nest.leaves(masks) if one is not None), None)
-        if "mask" in names[len(inputs) :] and mask is not None:
-            options.setdefault("mask", masks)
+        if "mask" in names[len(inputs) :]:
+            options.setdefault("mask", None if mask is None else masks)
         # Otherwise the masks travel with the values, and what would mix padding in is refused.
         context.handles_mask = "mask" in names or self.supports_masking or self.handles_masks
         outputs = tracked(self.call(*inputs, **options), context.dtype)

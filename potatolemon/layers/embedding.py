@@ -12,6 +12,7 @@ from potatolemon.layers.base import Layer
 from potatolemon.layers.calling import with_mask
 from potatolemon.layers.context import Backward, Context, Gradients
 from potatolemon.layers.masking import require_sequences
+from potatolemon.layers.symbols import Symbol
 from potatolemon.support.arguments import number, whole
 from potatolemon.support.arrays import Array, Shape, as_matrix
 
@@ -60,6 +61,9 @@ class Embedding(Layer):
         """Say which ids are not padding, or `None` if there is no padding."""
         return value_of(inputs) != 0 if self.mask_zero else mask
 
+    def masked_axes(self, x: Symbol, output: Symbol) -> int:
+        return x.ndim if self.mask_zero else x.masked_axes
+
     def call(self, x: Any) -> Any:
         return with_mask(super().call(with_mask(x, None)), self.compute_mask(x, x.mask))
 
@@ -90,6 +94,9 @@ class ReversibleEmbedding(Embedding):
     A language model so ties its last layer to its first.
     """
 
+    def __init__(self, input_dim: int, output_dim: int, **options: Any) -> None:
+        super().__init__(input_dim, output_dim, **options)
+
     def call(self, x: Any, reverse: bool = False) -> Any:
         if not reverse:
             return super().call(x)
@@ -105,7 +112,7 @@ class PositionEmbedding(Layer):
 
     def __init__(self, sequence_length: int, initializer: Any = "uniform", **options: Any) -> None:
         super().__init__(**options)
-        self.sequence_length = whole("sequence_length", sequence_length)
+        self.sequence_length = whole("sequence_length", sequence_length, 2)
         self.initializer = initializers.get(initializer)
 
     def build(self, input_shape: Shape) -> None:
@@ -114,13 +121,12 @@ class PositionEmbedding(Layer):
 
     def call(self, x: Any) -> Any:
         require_sequences(self, x.shape, self.embeddings.shape[-1])
-        if x.mask is None and x.shape[1] <= self.sequence_length:
-            return np.broadcast_to(self.embeddings[: x.shape[1]], x.shape)
         try:
-            real = np.ones(x.shape[:2], bool) if x.mask is None else x.mask
-            positions = np.maximum(np.cumsum(real.astype(np.intp), axis=1) - 1, 0)
+            if x.mask is None:
+                return np.broadcast_to(self.embeddings[: x.shape[1]], x.shape)
+            positions = np.maximum(np.cumsum(x.mask.astype(np.intp), axis=1) - 1, 0)
             return with_mask(self.embeddings[positions], x.mask)
-        except IndexError:
+        except (IndexError, ValueError):
             raise ValueError(
                 f"{self} knows {self.sequence_length} positions, but a sequence is longer. Cut it, "
                 "or raise sequence_length."

@@ -178,8 +178,8 @@ class InPieces(Plan):
                     node.layer.refuse_mask()
                 values = team.map(lambda x: x.value.astype(context.dtype, copy=False), xs)
                 own = replace(context, training=node.options.get("training", context.training))
-                zs, backward = node.layer.forward_in_pieces(values, own, team.map)
-                zs = [_part(z, xs[0].watched or node.layer.trainable) for z in zs]
+                values, backward = node.layer.forward_in_pieces(values, own, team.map)
+                zs = [_part(z, xs[0].watched or node.layer.trainable) for z in values]
                 for piece, z in zip(pieces, zs):
                     piece.values[node.outputs] = z
                 joints.append((node.layer, xs, zs, backward))

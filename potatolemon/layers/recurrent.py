@@ -85,7 +85,10 @@ class Recurrent(Layer):
     def build(self, input_shape: Shape) -> None:
         require_sequences(self, input_shape)
         width = len(self.gates) * self.units
-        shapes = {"kernel": (input_shape[-1], width), "recurrent_kernel": (self.units, width)}
+        shapes: dict[str, Shape] = {
+            "kernel": (input_shape[-1], width),
+            "recurrent_kernel": (self.units, width),
+        }
         shapes |= {"bias": (*self.bias_rows, width)} if self.use_bias else {}
         for (name, shape), start, penalty in zip(shapes.items(), self.starts, self.penalties):
             self.add_weight(name, shape, start, penalty)

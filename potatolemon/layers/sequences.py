@@ -11,7 +11,7 @@ from potatolemon.layers.recurrent import Recurrent
 from potatolemon.support import nest
 from potatolemon.support.arguments import choice, whole
 
-_MERGES = {
+_MERGES: dict[str, Any] = {
     "concat": lambda a, b: np.concatenate([a, b], axis=-1),
     "sum": np.add,
     "mul": np.multiply,
@@ -28,7 +28,8 @@ class Bidirectional(Layer):
     handles_masks = True
 
     def __init__(self, layer: Recurrent, merge_mode: str | None = "concat", **options: Any) -> None:
-        super().__init__(**{"input_shape": getattr(layer, "input_shape", None)} | options)
+        options.setdefault("input_shape", getattr(layer, "input_shape", None))
+        super().__init__(**options)
         if not isinstance(layer, Recurrent) or layer.go_backwards or layer.built:
             raise ValueError(
                 f"Bidirectional takes a new recurrent layer that reads forwards; received {layer}."

@@ -30,15 +30,20 @@ class Symbol(Lookalike):
 
     level = 3
     node: "Node | None" = None  # that computes it
+    masked_axes = 0  # how many of its first axes have a mask, for padded sequences
 
     def __init__(self, shape: Any, dtype: Any = np.float32, ending: Ending | None = None) -> None:
         self.shape, self.dtype, self.ending = shape, np.dtype(dtype), ending
 
     def twin(self) -> "Symbol":
-        return Symbol(self.shape, self.dtype, self.ending)
+        return Symbol(self.shape, self.dtype, self.ending).masked(self.masked_axes)
+
+    def masked(self, axes: int) -> "Symbol":
+        self.masked_axes = axes
+        return self
 
     def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
-        if function in (np.shape, np.ndim):
+        if function in (np.shape, np.ndim, np.size, np.astype):
             return super().handle(function, args, options)
         return self.primitive(function, args, options)
 
@@ -56,7 +61,7 @@ class Symbol(Lookalike):
     __bool__ = __float__ = __len__ = __array__
 
     def __repr__(self) -> str:
-        return f"Symbol({self.shape}, {self.dtype})"
+        return f"Symbol({self.shape}, {self.dtype}{', masked' * self.masked_axes})"
 
 
 class Input(Symbol):

@@ -48,7 +48,8 @@ def trace(layer: Any, inputs: tuple[Any, ...], options: Options, new: bool) -> t
             raise TypeError(f"The call of {layer} must return arrays; it gave {one!r}.")
         shape = tuple(m if m == n else None for m, n in zip(one.shape, other.shape, strict=True))
         ending = one.activation and Ending(layer, one.activation)
-        return Symbol(shape, np.float32 if one.dtype.kind == "f" else one.dtype, ending)
+        dtype = np.float32 if one.dtype.kind == "f" else one.dtype
+        return Symbol(shape, dtype, ending).masked(np.ndim(one.mask))
 
     width = sum(getattr(output.value, "size", 0) for output, _, _ in steps)
     symbols = nest.refilled(first, map(symbol, nest.leaves(first), nest.leaves(second)))
@@ -56,16 +57,11 @@ def trace(layer: Any, inputs: tuple[Any, ...], options: Options, new: bool) -> t
 
 
 def _try_in_training(layer: Any, inputs: Any, options: Options, size: int) -> list[Step]:
-    """Build the layers that only training uses, and put back any averages that it moves."""
-    state = [one for one in layer.inventory.variables if one.drawn and not one.learnable]
-    before = [one.value.copy() for one in state]
+    """Build the layers that only training uses."""
     try:
         return _try(layer, inputs, options, 2, size, training=True)[1]
     except Exception:  # if the fault is real, `fit` will meet it
         return []
-    finally:
-        for one, values in zip(state, before):
-            one.value[...] = values
 
 
 @np.errstate(all="ignore")
@@ -78,7 +74,11 @@ def _try(
         shape = [n or (size if axis else rows) for axis, n in enumerate(leaf.shape)]
         if math.prod(shape) > rows * _MOST_VALUES:
             raise ValueError(f"Examples of shape {leaf.shape[1:]} are too large.")
-        return Tracked(np.zeros(shape, leaf.dtype))
+        made_up = Tracked(np.zeros(shape, leaf.dtype))
+        if leaf.masked_axes:  # with one real step, which no layer finds too long
+            made_up.mask = np.zeros(shape[: leaf.masked_axes], bool)
+            made_up.mask[..., 0] = True
+        return made_up
 
     inputs, options = nest.mapped(zeros, (inputs, options))
     context = Context(training, np.random.default_rng(0), nested=True)

@@ -163,7 +163,7 @@ class Perceptron(_LearningNeuron):
     """Outputs 1 if w·x + b > 0, and 0 otherwise."""
 
     def activate(self, z: Array) -> Array:
-        return step(z)
+        return step.of_array(z)
 
     @property
     def threshold(self) -> float:
@@ -198,7 +198,7 @@ class SigmoidNeuron(_LearningNeuron):
     """Outputs σ(w·x + b): a probability, or a regression on [0, 1]."""
 
     def activate(self, z: Array) -> Array:
-        return sigmoid(z)
+        return sigmoid.of_array(z)
 
     @strict
     def fit(

@@ -215,7 +215,7 @@ class Settings:
 
     def settings(self) -> dict[str, Any]:
         settings: dict[str, Any] = super().settings()  # type: ignore[misc]
-        if "learning_rate" in registry.keywords(type(self)):
+        if "learning_rate" in registry.keywords(type(self)):  # type: ignore[arg-type]
             settings["learning_rate"] = self.schedule
         return settings
 

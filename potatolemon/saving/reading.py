@@ -125,6 +125,8 @@ def _restore_model(model: Any, archive: Archive, number: int, variables: dict[st
     for name, saved in compiled["optimizers"].items():
         optimizer = optimizers[name] = decode(saved["optimizer"], archive)
         optimizer.schedule = decode(saved["learning_rate"], archive)
+        spared = [variables[key] for key in saved.get("spared", [])]
+        optimizer.exclude_from_weight_decay(spared, saved.get("spared_names", []))
         if trained := [variables[key] for key in saved["trained"]]:
             _restore_state(optimizer, trained, archive, f"{number}/{name}")
             model.trained_here = True

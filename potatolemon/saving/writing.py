@@ -106,6 +106,8 @@ class _Description:
                 "optimizer": self.encode(optimizer),
                 "learning_rate": self.encode(optimizer.schedule),  # a subclass may not take it
                 "trained": trained,
+                "spared": [self._names[one] for one in optimizer.spared if one in self._names],
+                "spared_names": optimizer.spared_names,
             }
             state = optimizer.state if trained else {}
             self.arrays |= {f"{number}/{name}/{key}": array for key, array in state.items()}

@@ -99,7 +99,7 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if axis is None:
         return np.roll(np.ravel(a), shift, 0).reshape(a.shape)
     for by, one in np.broadcast(shift, axis):
-        a = np.concatenate(np.split(a, [int(-by % max(a.shape[one], 1))], one)[::-1], one)
+        a = np.concatenate(np.split(a, [-int(by) % a.shape[one]], one)[::-1], one)
     return a
 
 

@@ -17,10 +17,11 @@ _ones = functools.lru_cache(32)(np.ones)
 _steps = functools.lru_cache(32)(np.arange)
 
 
-def positive_part(z: Array) -> Any:
+def positive_part(z: Array) -> Array:
     """`np.maximum(z, 0)`."""
     fits = type(z) in REAL and z.nbytes <= len(_ZERO_BYTES)
-    return np.maximum(z, _zeros(z.shape, z.dtype) if fits else 0)
+    part: Array = np.maximum(z, _zeros(z.shape, z.dtype) if fits else 0)
+    return part
 
 
 def column_sums(x: Array, out: Array | None = None) -> Any:
@@ -30,12 +31,12 @@ def column_sums(x: Array, out: Array | None = None) -> Any:
     return np.dot(_ones(x.size // x.shape[-1], x.dtype), as_matrix(x), out)
 
 
-def row_sums(x: Array) -> Any:
+def row_sums(x: Any) -> Array:
     """`x.sum(axis=-1, keepdims=True)`."""
     if type(x) not in REAL:
-        return np.sum(x, axis=-1, keepdims=True)
-    ones = _ones((x.shape[-1], 1), x.dtype)
-    return x.dot(ones) if x.ndim == 2 else as_matrix(x).dot(ones).reshape(*x.shape[:-1], 1)
+        return np.add.reduce(x, axis=-1, keepdims=True)  # type: ignore[no-any-return]
+    sums: Array = as_matrix(x).dot(_ones((x.shape[-1], 1), x.dtype))
+    return sums if x.ndim == 2 else sums.reshape(*x.shape[:-1], 1)
 
 
 def row_maxima(x: Array) -> Any:

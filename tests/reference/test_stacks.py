@@ -128,9 +128,21 @@ CHOSEN = [  # so that every layer, uneven padding and overlapping pools are met 
 ]
 
 
+# Those that are compared in test_sequences.py, and those for which Keras is no judge.
+SEQUENCE_LAYERS = {
+    "Bidirectional",
+    "GRU",
+    "LSTM",
+    "MultiHeadAttention",
+    "RepeatVector",
+    "SimpleRNN",
+}
+SEQUENCE_LAYERS |= {"TimeDistributed", "Masking", "PositionEmbedding", "ReversibleEmbedding"}
+
+
 def test_the_chosen_stacks_have_every_layer():
     joining = {"Add", "Average", "Concatenate", "Dot", "Multiply", "Subtract"}
-    in_stacks = built_in(layers.Layer) - joining - {"Model", "Operation"}
+    in_stacks = built_in(layers.Layer) - joining - {"Model", "Operation"} - SEQUENCE_LAYERS
     assert {name for _, recipe in CHOSEN for name, _ in recipe} == in_stacks
 
 
