@@ -111,7 +111,7 @@ def race_fit(names, rounds, workload):
     # What a process has freed before changes how fast it gets large blocks, and what it has
     # compiled shortens the next compilation. Start afresh wherever that shows.
     for name in names:
-        if name not in ALL_PEERS or (name == "pytorch" and workload.filters):
+        if name not in ALL_PEERS or (name.startswith("pytorch") and workload.kind != "dense"):
             retire(name)
     return race(names, rounds, workload, worker.warm_up_fit, worker.time_fit)
 

@@ -10,17 +10,21 @@ from benchmarks import worker
 from benchmarks.contenders import ALL_PEERS, CONTENDERS, DEFAULT_PEERS
 from benchmarks.measure import peak_memory, race_fit, race_predict, time_programs
 from benchmarks.report import judged, number, speed_up, table
-from benchmarks.workloads import WORKLOADS, with_rows
+from benchmarks.workloads import WORKLOADS, with_length, with_rows
 
 # The least speed-up: of the default path over DEFAULT_PEERS, and of the compiled over ALL_PEERS.
 FLOORS = {"tiny": (3, 4), "tabular": (3, 2), "narrow": (3, 2), "medium": (1.2, 1.2)}
 FLOORS |= {"wide": (1, 1.1), "conv": (1.8, None)}
 OTHER_CONVNET_FLOORS = (1.25, None)
+# For sequences, the default path's floor is over ALL_PEERS.
+SEQUENCE_FLOORS = {"lstm-small": 0.6, "gru": 0.8, "lstm": 0.6, "gpt-small": 1.2, "gpt": 1}
 
 MAIN_CONTENDERS = ("potatolemon", *DEFAULT_PEERS, "jax")
 
 # Rounding grows as training goes on, dropout masks differ, and PyTorch puts Adam's ε elsewhere.
 LOSS_TOLERANCE = 0.05
+# Sequences take few steps and have no dropout: a wrong network could hide in 5% of their loss.
+SEQUENCE_LOSS_TOLERANCE = 0.002
 unequal_work = []
 
 
@@ -32,12 +36,12 @@ def cells(times, notes, unit):
     }
 
 
-def compared_losses(what, notes):
+def compared_losses(what, notes, tolerance=LOSS_TOLERANCE):
     losses = {name: note["loss"] for name, note in notes.items()}
     row = {}
     for name, loss in losses.items():
         row[name] = f"{loss:.4f}"
-        if not abs(loss / median(losses.values()) - 1) <= LOSS_TOLERANCE:
+        if not abs(loss / median(losses.values()) - 1) <= tolerance:
             unequal_work.append(f"{name} on {what}")
             row[name] = f"**{row[name]} DIFFERS**"
     return row
@@ -50,6 +54,9 @@ def train(workloads, contenders, rounds):
         workload = WORKLOADS[name]
         times, notes = race_fit(contenders, rounds, workload)
         floor, jit_floor = FLOORS.get(name.removesuffix("-near"), OTHER_CONVNET_FLOORS)
+        floor_over_all, tolerance = SEQUENCE_FLOORS.get(name), LOSS_TOLERANCE
+        if floor_over_all:
+            floor, tolerance = None, SEQUENCE_LOSS_TOLERANCE
 
         shapes[name] = {
             "Network": workload.describe(),
@@ -59,25 +66,32 @@ def train(workloads, contenders, rounds):
             "Rows": f"{workload.rows:,}",
         }
         steps[name] = cells(times, notes, 1e-6)
-        losses[name] = compared_losses(name, notes)
+        losses[name] = compared_losses(name, notes, tolerance)
         ratios[name] = {
             "Default path, over default peers": speed_up(
                 name, times, "potatolemon", DEFAULT_PEERS, floor
             ),
-            "Default path, over all": speed_up(name, times, "potatolemon", ALL_PEERS),
+            "Default path, over all": speed_up(
+                name, times, "potatolemon", ALL_PEERS, floor_over_all
+            ),
             "jit, over all": speed_up(f"{name}, jit", times, "jit", ALL_PEERS, jit_floor),
             "Cost of accuracy": cost_of_accuracy(name, times),
         }
         if "jit" in times:
             compiling[name] = cost_of_compiling(name, times, notes["jit"])
 
-    table("Workloads", "float32, softmax output, sparse cross-entropy, shuffled.", shapes)
+    table(
+        "Workloads",
+        "float32, softmax output, sparse cross-entropy, shuffled. Sequence models leave the "
+        "softmax to the loss. The GPTs have biases, and an output layer of their own.",
+        shapes,
+    )
     table(
         "Training",
         'Microseconds a step. `accuracy` is potatolemon with `metrics=["accuracy"]`, and `jit` '
         "with `jit_compile=True`. `pytorch-tuned` is channels-last with an allocator that keeps "
-        "its memory; `keras-tuned` has `steps_per_execution=32`; `jax` compiles a whole epoch. "
-        "¹ Fastest on one thread.",
+        "its memory, and flushes subnormal numbers in recurrent layers; `keras-tuned` has "
+        "`steps_per_execution=32`; `jax` compiles a whole epoch. ¹ Fastest on one thread.",
         steps,
         CONTENDERS,
     )
@@ -118,9 +132,35 @@ def cost_of_compiling(name, times, warm_up):
 
 
 def scaling(workloads, contenders, rounds):
-    if "tabular" not in workloads:
-        return
     ours = [name for name in contenders if name in ("potatolemon", "jit")]
+    if "tabular" in workloads:
+        more_rows(ours, rounds)
+    more_steps([name for name in workloads if WORKLOADS[name].cell], ours, rounds)
+
+
+def more_steps(workloads, ours, rounds):
+    def growth(what, short, long):
+        ratio = long / short
+        figure = f"{number(short)} to {number(long)}, {ratio:.1f}×"
+        return judged(what, figure, "< 12.5×", ratio < 12.5)
+
+    rows = {}
+    for name in workloads:
+        length, count = WORKLOADS[name].shape[0], 8 * WORKLOADS[name].batch
+        pair = [with_length(name, steps, count) for steps in (length, 10 * length)]
+        times = [race_fit(ours, rounds, workload)[0] for workload in pair]
+        usage = [peak_memory(ours, one, "fit") for one in pair if worker.STATUS.exists()]
+        for who in times[0]:
+            label = f"{name}, {who}, {length} to {10 * length} steps"
+            row = rows[label] = {}
+            row["Milliseconds"] = growth(f"time, {label}", *(1e3 * one[who] for one in times))
+            if usage:
+                row["Megabytes"] = growth(f"memory, {label}", *(one[who][1] for one in usage))
+    caption = "The time for a batch, and the peak memory that `fit` adds. Linear is 10×."
+    table("Ten times the length", caption, rows)
+
+
+def more_rows(ours, rounds):
     few, many = (race_fit(ours, rounds, with_rows("tabular", n))[0] for n in (20_000, 200_000))
     row = {}
     for name in ours:

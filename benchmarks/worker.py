@@ -58,7 +58,7 @@ def build(name, workload, folder):
 def warm_up_fit(name, workload, folder):
     """Train on unshuffled rows, so that the contenders' losses can be compared."""
     build(name, workload, folder)
-    job.epochs = 1 if workload.rows > 1000 else 30
+    job.epochs = 30 if workload.kind == "dense" and workload.rows <= 1000 else 1
     return {
         "loss": job.runner.fit(job.epochs, shuffle=False),
         "seconds": time.perf_counter() - job.started,

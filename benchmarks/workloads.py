@@ -11,6 +11,7 @@ import numpy as np
 
 LEARNING_RATES = {"adam": 0.001, "sgd": 0.01}
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
+NORM_EPSILON = 1e-5  # of a GPT's layer normalization
 MNIST, GREY, COLOUR = (784,), (28, 28, 1), (32, 32, 3)
 
 
@@ -27,12 +28,26 @@ class Workload:
     padding: str = "valid"
     batch_norm: bool = False
     dropout: float = 0.0  # between the convolutions and the dense layers
+    cell: str = ""  # "LSTM" or "GRU": the first of `units` is that layer's, and gives its last step
+    blocks: int = 0  # of a GPT, whose `units` are its width and its vocabulary
+    heads: int = 4
+
+    @property
+    def kind(self):
+        if self.cell or self.blocks:
+            return "recurrent" if self.cell else "gpt"
+        return "conv" if self.filters else "dense"
 
     @property
     def steps(self):
         return math.ceil(self.rows / self.batch)
 
     def describe(self):
+        if self.cell:
+            return "{} steps of {} → {} {} → {}".format(*self.shape, self.cell, *self.units)
+        if self.blocks:
+            blocks = f"{self.blocks} blocks of width {self.units[0]}, {self.heads} heads"
+            return f"{self.shape[0]} tokens → {blocks} → {self.units[1]}"
         block = f"{self.kernel}×{self.kernel} {self.padding}" + ", batch norm" * self.batch_norm
         parts = ["×".join(map(str, self.shape))]
         parts += [f"conv {filters} ({block})" for filters in self.filters]
@@ -56,6 +71,11 @@ WORKLOADS = {
     "conv-5x5": Workload(GREY, (10,), 64, 1_960, filters=(16, 32), kernel=5, padding="same"),
     "conv-colour": Workload(COLOUR, (64, 10), 64, 1_280, filters=(32, 64)),
     "conv-batch-norm": Workload(GREY, (10,), 64, 1_920, filters=(16, 32), batch_norm=True),
+    "lstm-small": Workload((40, 8), (32, 10), 32, 4_096, "tanh", cell="LSTM"),
+    "gru": Workload((60, 16), (64, 10), 64, 2_048, "tanh", cell="GRU"),
+    "lstm": Workload((80, 64), (128, 10), 32, 1_024, "tanh", cell="LSTM"),
+    "gpt-small": Workload((32,), (64, 65), 16, 1_024, blocks=2),
+    "gpt": Workload((64,), (128, 65), 12, 384, blocks=4),
 }
 
 
@@ -63,13 +83,49 @@ def with_rows(name, rows):
     return replace(WORKLOADS[name], rows=rows)
 
 
+def with_length(name, length, rows):
+    return replace(WORKLOADS[name], shape=(length, *WORKLOADS[name].shape[1:]), rows=rows)
+
+
+def gpt_weights(workload):
+    """Matrices from N(0, 0.02), in Keras's shapes, and in the order that the layers are used."""
+    rng = np.random.default_rng(0)
+    (length,), (width, vocabulary) = workload.shape, workload.units
+    heads = workload.heads, width // workload.heads
+
+    def dense(inputs, outputs):
+        return [rng.normal(0, 0.02, (*inputs, *outputs)), np.zeros(outputs)]
+
+    norm = [np.ones(width), np.zeros(width)]
+    weights = [rng.normal(0, 0.02, (rows, width)) for rows in (vocabulary, length)]
+    for _ in range(workload.blocks):
+        weights += norm
+        for _ in ("query", "key", "value"):
+            weights += dense([width], heads)
+        weights += dense(heads, [width])
+        weights += norm + dense([width], [4 * width]) + dense([4 * width], [width])
+    weights += norm + dense([width], [vocabulary])
+    return [array.astype(np.float32) for array in weights]
+
+
 def initial_weights(workload):
     """Glorot kernels and zero biases, in the shapes and order of Keras's `get_weights`."""
+    if workload.blocks:
+        return gpt_weights(workload)
     rng = np.random.default_rng(0)
 
     def kernel_and_bias(*shape):
         limit = math.sqrt(6 / (math.prod(shape[:-2]) * (shape[-2] + shape[-1])))
         return [rng.uniform(-limit, limit, shape), np.zeros(shape[-1])]
+
+    if workload.cell:  # with Keras's orthogonal matrix and open forget gate
+        units, classes = workload.units
+        gates = {"LSTM": 4, "GRU": 3}[workload.cell] * units
+        kernel, bias = kernel_and_bias(workload.shape[-1], gates)
+        recurrent = np.linalg.qr(rng.standard_normal((gates, units))).Q.T
+        bias = np.repeat([0, 1, 0, 0], units) if workload.cell == "LSTM" else np.stack([bias, bias])
+        weights = [kernel, recurrent, bias, *kernel_and_bias(units, classes)]
+        return [np.ascontiguousarray(array, np.float32) for array in weights]
 
     weights = []
     *sides, inputs = workload.shape
@@ -87,8 +143,10 @@ def initial_weights(workload):
 
 
 def make_data(workload):
-    """MNIST for images; for tables, Gaussian rows labelled by a noisy linear rule."""
+    """MNIST for images and Shakespeare for text; else Gaussian, labelled by a noisy linear rule."""
     rng = np.random.default_rng(0)
+    if workload.blocks:
+        return tuple(array[: workload.rows].copy() for array in shakespeare(*workload.shape))
     if workload.shape in (MNIST, GREY, COLOUR):
         x, y = (array[: workload.rows] for array in mnist())
         x = x / np.float32(255)
@@ -98,7 +156,8 @@ def make_data(workload):
             x = x * (1 - ink / 2) + (1 - x) * paper / 4
     else:
         x = rng.standard_normal((workload.rows, *workload.shape), np.float32)
-        scores = x @ rng.standard_normal((x.shape[1], workload.units[-1]))
+        telling = x[:, -4:].sum(axis=1) if workload.cell else x  # a rule that needs some memory
+        scores = telling @ rng.standard_normal((x.shape[-1], workload.units[-1]))
         y = rng.normal(scores, scores.std() / 2).argmax(axis=1)
     return x.reshape(-1, *workload.shape), y.astype(np.int64)
 
@@ -108,3 +167,9 @@ def mnist():
     from potatolemon.datasets import mnist  # here, so that the peers' processes don't load us
 
     return mnist.load_data()[0]
+
+
+def shakespeare(length):
+    from potatolemon.datasets import shakespeare
+
+    return shakespeare.load_data(length)[0]

@@ -11,6 +11,19 @@ class Runner(sequential.Runner):
     LIBRARY = "keras"
     CHUNKS = (4096, 100_000)
 
+    def positions(self, library, length):
+        class Positions(library.Layer):  # Keras itself has no such layer
+            def build(self, shape):
+                self.table = self.add_weight(shape=(1, length, shape[-1]))
+
+            def set_weights(self, weights):
+                super().set_weights([weights[0][None]])
+
+            def call(self, x):
+                return library.ops.convert_to_tensor(self.table)
+
+        return Positions()
+
     def predict(self, x, chunk):
         if len(x) <= chunk:  # far quicker than `predict`, for one batch
             return self.model.predict_on_batch(x)

@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 
+from benchmarks.contenders.pytorch_sequences import GPT, Recurrent
 from benchmarks.workloads import EPSILON, LEARNING_RATES, initial_weights
 
 
@@ -41,9 +42,12 @@ def network(workload):
 class Runner:
     CHUNKS = (4096, 100_000)
 
-    def __init__(self, workload, x, y, channels_last=False):
-        self.layout = torch.channels_last if channels_last else torch.contiguous_format
-        self.model = network(workload).to(memory_format=self.layout).eval()
+    def __init__(self, workload, x, y, tuned=False):
+        # Gradients that fade over many steps end as subnormal numbers, which are slow.
+        torch.set_flush_denormal(tuned and workload.kind == "recurrent")
+        self.layout = torch.channels_last if tuned else torch.contiguous_format
+        build = {"recurrent": Recurrent, "gpt": GPT}.get(workload.kind, network)
+        self.model = build(workload).to(memory_format=self.layout).eval()
         settings = {"lr": LEARNING_RATES[workload.optimizer], "fused": True}
         if workload.optimizer == "adam":
             self.optimizer = torch.optim.Adam(self.model.parameters(), eps=EPSILON, **settings)
@@ -53,7 +57,7 @@ class Runner:
 
     def tensor(self, x):
         x = torch.from_numpy(x)
-        return x if x.ndim == 2 else x.permute(0, 3, 1, 2).contiguous(memory_format=self.layout)
+        return x if x.ndim < 4 else x.permute(0, 3, 1, 2).contiguous(memory_format=self.layout)
 
     def set_threads(self, count):
         torch.set_num_threads(count)
@@ -65,7 +69,7 @@ class Runner:
             total = 0.0
             for rows in order.split(self.batch):
                 x, y = self.x.index_select(0, rows), self.y.index_select(0, rows)
-                loss = nn.functional.cross_entropy(self.model(x), y)
+                loss = nn.functional.cross_entropy(self.model(x), y.flatten())
                 self.optimizer.zero_grad()
                 loss.backward()
                 self.optimizer.step()
