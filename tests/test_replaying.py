@@ -1,5 +1,8 @@
 """After a few steps, a small model's NumPy calls are replayed. Nobody must be able to tell."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -13,9 +16,25 @@ class Unnoted(Model):
     """A subclass is a user's code, so it always runs as it is written."""
 
 
+class Noisy(layers.Layer):
+    def build(self, shape):
+        self.add_weight("gain", shape, "ones")
+        return shape
+
+    def forward(self, x, context):
+        noise = context.rng.normal(1, 0.1, x.shape) if context.training else 1
+
+        def backward(dz, gradients):
+            gradients["gain"] = (dz * x * noise).sum(axis=0)
+            return dz * self.gain * noise
+
+        return x * self.gain * noise, backward
+
+
 def chain(cls):
     hidden = [layers.Dense(8, "gelu", kernel_regularizer="l2"), layers.BatchNormalization()]
     hidden += [layers.Dropout(0.2), layers.Dense(7, lambda z: z * np.tanh(z)), layers.PReLU()]
+    hidden += [Noisy(), layers.Activation(lambda z: 1 / (1 + np.exp(-90 * z)))]
     model = cls([Input((6,)), layers.Rescaling(2), *hidden, layers.Dense(3, "softmax")], seed=0)
     model.compile(optimizers.AdamW(clipnorm=1), "categorical_crossentropy", metrics=["accuracy"])
     return model, X, IDS
@@ -69,7 +88,7 @@ def test_the_bits_are_those_of_train_step(make, weight, monkeypatch):
     assert steps.count(Model) < 0.7 * steps.count(Unnoted)
 
 
-def test_an_activation_of_your_own_is_called_at_every_step():
+def test_a_change_in_what_an_activation_reads_takes_effect():
     slope = [1.0]
 
     class Annealed(activations.Activation):
@@ -83,3 +102,31 @@ def test_an_activation_of_your_own_is_called_at_every_step():
     assert model.fit(X, np.zeros(45), 5, 1, 0).history["loss"] == pytest.approx(
         [model.evaluate(X, np.zeros(45))]
     )
+
+
+def test_a_forward_of_your_own_runs_in_every_step():
+    calls = []
+
+    class Counting(layers.Layer):
+        def forward(self, x, context):
+            calls.append(x.sum())
+            return x, lambda dz, gradients: dz
+
+    model = Model([Input((6,)), Counting(), layers.Dense(1)], seed=0)
+    model.compile("sgd", "mse")
+    model.fit(X, IDS, 5, 10, 0)
+    calls.clear()
+    model.fit(X, IDS, 5, 2, 0, shuffle=False)
+    assert calls == pytest.approx([*X.reshape(9, -1).sum(axis=1)] * 2, abs=1e-5)
+
+
+def test_the_reading_path_is_short_and_has_the_formulas():
+    root = Path(__file__).parents[1]
+    section = (root / "docs/architecture.md").read_text("utf-8").split("## ")[1]
+    sources = [
+        (root / "potatolemon" / name).read_text("utf-8")
+        for name in set(re.findall(r"`(\w+/\w+\.py)`", section))
+    ]
+    assert sum(source.count("\n") for source in sources) <= 1000
+    for formula in "x @ w + b", "def train_step", "def backpropagate", "m += (1 - beta_1) * dw":
+        assert any(formula in source for source in sources)

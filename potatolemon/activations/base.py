@@ -34,9 +34,11 @@ class Activation(Curve, registry.Configurable):
     def track(self, z: Tracked) -> Tracked:
         a, cls = Activated(self, z), type(self)
         if cls.derivative is Curve.derivative and cls.backward is Activation.backward and z.watched:
-            a.value, slope = self.on(z.value, value_and_slope, self.forward, z.value)  # in one pass
+            a.value, slope = value_and_slope(
+                self.forward, z.value, self.check_gradient
+            )  # in one pass
             return a.record([z], lambda da: [da * slope])
-        return a.record([z], lambda da: [self.on(da, self.backward, z.value, a.value, da)])
+        return a.record([z], lambda da: [self.on(self.backward, z.value, a.value, da)])
 
 
 class Activated(Tracked):
@@ -48,7 +50,7 @@ class Activated(Tracked):
     @lazy
     def value(self) -> Any:
         z = self.logits.value
-        return self.activation.on(z, self.activation.forward, z)
+        return self.activation.on(self.activation.forward, z)
 
     def primitive(self, function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         if function is np.log and type(self.activation) in EXACT_LOGS and not options:

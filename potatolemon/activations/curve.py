@@ -11,7 +11,8 @@ from potatolemon.autodiff.following import untracked
 from potatolemon.autodiff.slopes import value_and_slope
 from potatolemon.support import registry
 from potatolemon.support.arrays import Floats, as_float
-from potatolemon.support.shortcuts import REAL
+from potatolemon.support.lazy import lazy
+from potatolemon.support.shortcuts import each_time
 
 
 class Curve(ABC):
@@ -28,13 +29,10 @@ class Curve(ABC):
         slope: Floats = value_and_slope(self.forward, z)[1]
         return slope
 
-    def on(self, z: Any, method: Any, *arguments: Any) -> Any:
-        """Call a method for arrays like `z`. In replayed steps, a user's is called each time."""
-        if type(z) is np.ndarray or type(z) not in REAL or self.is_ours:
-            return method(*arguments)
-        return z.primitive(method, arguments, {})
+    def on(self, method: Any, *arguments: Any) -> Any:
+        return method(*arguments) if self.is_ours else each_time(method, *arguments)
 
-    @property
+    @lazy
     def is_ours(self) -> bool:
         return registry.is_built_in(self) and "function" not in vars(self)
 

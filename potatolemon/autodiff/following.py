@@ -47,9 +47,15 @@ def thread_state(**settings: Any) -> Iterator[None]:
         vars(this_thread).update(before)
 
 
-def untracked() -> contextlib.AbstractContextManager[None]:
+class untracked:
     """In this block, variables are read as ordinary arrays."""
-    return thread_state(tapes=(), context=None)
+
+    def __enter__(self) -> None:
+        self.before = this_thread.tapes, this_thread.context
+        this_thread.tapes, this_thread.context = (), None
+
+    def __exit__(self, *_: object) -> None:
+        this_thread.tapes, this_thread.context = self.before
 
 
 def value_of(x: Any) -> Any:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff import rules
-from potatolemon.autodiff.following import thread_state, untracked
+from potatolemon.autodiff.following import untracked
 from potatolemon.autodiff.tape import GradientTape, Tracked
 from potatolemon.support import gradcheck
 from potatolemon.support.arrays import all_finite
 from potatolemon.support.lookalike import Lookalike, Options
+from potatolemon.support.shortcuts import REAL, each_time
 
 Function = Callable[[Any], Any]
 
@@ -44,21 +45,36 @@ class _Sloped(Lookalike):
 
 
 @np.errstate(all="ignore")
-def value_and_slope(function: Function, z: Any) -> tuple[Any, Any]:
-    """Try the quickest way first. A function that no rule can follow gets finite differences."""
-    if type(z) is np.ndarray:
+def value_and_slope(function: Function, z: Any, pure: bool = True) -> Any:
+    """Try the quickest way first. A function that is not `pure` may differ from call to call."""
+    if type(z) is np.ndarray or (pure and type(z) in REAL):
         try:
             result = function(_Sloped(z, z.dtype.type(1)))
-            if all_finite(result.slope):  # only a tape can tell that a zero should stay zero
-                return result.value, result.slope
+            slope = (
+                result.slope if result.slope.shape == z.shape else result.slope * np.ones_like(z)
+            )
         except Exception:  # if the fault is the function's own, it will raise again below
             pass
-    try:
-        with thread_state(tapes=(), context=None), GradientTape() as tape:
-            x = tape.watch(Tracked(z))
-            y = function(x)
-        slope = tape.gradient(y, x)
-        return y.value, np.zeros_like(z) if slope is None else slope
-    except Exception:
-        with untracked():
-            return function(z), gradcheck.slope(function, z)
+        else:
+            each_time(_mend, function, z, slope)
+            return result.value, slope
+    return each_time(_by_tape, function, z)
+
+
+def _mend(function: Function, z: Any, slope: Any) -> None:
+    """Only a tape can tell that a zero should stay zero, where it meets an infinite slope."""
+    if not all_finite(slope):
+        slope[...] = _by_tape(function, z)[1]
+
+
+def _by_tape(function: Function, z: Any) -> tuple[Any, Any]:
+    """A function that no rule can follow gets finite differences."""
+    with untracked():
+        try:
+            with GradientTape() as tape:
+                x = tape.watch(Tracked(z))
+                y = function(x)
+            slope = tape.gradient(y, x)
+            return y.value, np.zeros_like(z) if slope is None else slope
+        except Exception:
+            return function(z), gradcheck.slope(function, z).astype(z.dtype)

@@ -110,6 +110,17 @@ class Variable(Tracked):
         if not this_thread.tracing:
             self.value[value_of(index)] = value_of(value)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if (
+            options
+            or this_thread.tapes
+            or this_thread.context
+            or len(args) > 2
+            or type(args[0]) is not np.ndarray
+        ):
+            return super().__array_ufunc__(ufunc, method, *args, **options)
+        return getattr(ufunc, method)(*map(value_of, args))  # the same, sooner, for a `forward`
+
     def primitive(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
         out = options.get("out")
         if out is self or (isinstance(out, tuple) and out[0] is self):

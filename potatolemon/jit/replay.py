@@ -36,20 +36,16 @@ class Noted(Lookalike):
         if direct:  # which may have been given `out` by position
             count = getattr(function, "nin", 2)
             given, target = given[:count], next((a for a in given[count:] if a is not None), target)
-        call = (
-            functools.partial(_METHODS.get(function, function), **named)
-            if named
-            else _METHODS.get(function, function)
-        )
+        call = _METHODS.get(function, function)
+        call = functools.partial(call, **named) if named else call
         if result is None:
             self.calls.append((call, list(given)))
             return None
         results = [np.asarray(one) for one in nest.leaves(result)]
         inputs = [a for a in nest.leaves(given) if isinstance(a, np.ndarray)]
         if direct and (results[0].ndim or function is not np.dot):
-            if (
-                target is None and results[0].flags.c_contiguous and results[0].nbytes > 1024
-            ):  # aligned, where vectors load quickest
+            if target is None and results[0].flags.c_contiguous and results[0].nbytes > 1024:
+                # On a cache line, where vectors load quickest.
                 results[0], computed = allocate(results[0].shape, results[0].dtype), results[0]
                 results[0][...] = computed
             self.calls.append(_quickest(call, given, results[0]))
@@ -62,10 +58,19 @@ class Noted(Lookalike):
             self.calls.append((results[0].fill, [given[1]]))
         elif target is not None or not any(np.may_share_memory(results[0], a) for a in inputs):
             self.calls.append((_store, [results, call, *given]))
-        elif len(results) > 1:  # one may be a view and the others not, so all get their own memory
-            results = [one.copy() for one in results]
-            self.calls.append((_store, [results, call, *given]))
         return nest.refilled(result, [Noted(self.calls, one) for one in results])
+
+    def opaque(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Note a call of a user's code, which is to run each time, whatever it does inside."""
+        given = [a.array if type(a) is Noted else a for a in args]
+        result = function(*given)
+        results = [] if result is None else [np.array(one) for one in nest.leaves(result)]
+        self.calls.append((_store, [results, function, *given]))
+        return (
+            result
+            if result is None
+            else nest.refilled(result, [Noted(self.calls, one) for one in results])
+        )
 
     def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
         """Call NumPy's own functions, and not our spellings of them, unless they only ask sizes."""
@@ -102,7 +107,7 @@ def _quickest(call: Any, given: Any, out: Array) -> tuple[Any, list[Any]]:
 
 def _store(results: list[Array], call: Callable[..., Any], *args: Any) -> None:
     values = call(*args)
-    for result, value in zip(results, values if type(values) is tuple else [values]):
+    for result, value in zip(results, values if len(results) > 1 else [values]):
         result[...] = value
 
 

@@ -4,6 +4,7 @@ import functools
 import inspect
 import itertools
 import weakref
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,6 +22,7 @@ from potatolemon.layers.symbols import Node, Symbol, symbols_in
 from potatolemon.support import nest, registry
 from potatolemon.support.arrays import Array
 from potatolemon.support.lookalike import Lookalike, Options
+from potatolemon.support.shortcuts import each_time
 
 # Outputs that trainable layers gave for plain arrays. In a model they would be constants.
 _early_outputs: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
@@ -81,6 +83,7 @@ class _Generator:
 
 class Calling(Building):
     check_gradient = True
+    wired = False  # True for a model whose nodes say all that it does
     compiles = True  # False where `jit_compile` has nothing to gain
     takes_ids = False  # True if integers reach `forward` as they are
     supports_masking = False  # True if it treats each step alone, so that a mask can pass through
@@ -100,19 +103,35 @@ class Calling(Building):
 
     def _users_forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         """A user's `forward` sees its weights as plain arrays, and may be loose about dtypes."""
-        with untracked():
-            z, backward = self.forward(x, context)
+        context = (
+            replace(context, rng=context.rng.real) if hasattr(context.rng, "real") else context
+        )
+        backwards: list[Backward] = []
 
-        def tidy(dz: Array, gradients: Gradients) -> Any:
-            zeros = {k: np.zeros_like(dz, shape=one.shape) for k, one in self.declared.items()}
-            buffers = _Buffers(zeros)
-            buffers.needs_dx = gradients.needs_dx
+        def forth(x: Array) -> Array:
             with untracked():
-                dx = backward(dz.copy(), buffers)  # a copy, since another step may have the same
-            gradients.update(buffers)
-            return dx.astype(x.dtype, copy=False) if gradients.needs_dx else None
+                z, backward = self.forward(x, context)
+            backwards[:] = [backward]
+            converted: Array = z.astype(context.dtype, copy=False)
+            return converted
 
-        return z.astype(context.dtype, copy=False), tidy
+        def back(dz: Array, needs_dx: bool) -> tuple[Array, ...]:
+            shapes = {name: one.shape for name, one in self.declared.items()}
+            new = np.zeros if type(dz) is np.ndarray else lambda s, _: np.zeros_like(dz, shape=s)
+            buffers = _Buffers({name: new(shape, dz.dtype) for name, shape in shapes.items()})
+            buffers.needs_dx = needs_dx
+            with untracked():
+                dx = backwards[0](
+                    dz.copy(), buffers
+                )  # a copy, since another step may have the same
+            return dx.astype(x.dtype, copy=False) if needs_dx else dz, *buffers.values()
+
+        def backward(dz: Array, gradients: Gradients) -> Any:
+            dx, *d_weights = each_time(back, dz, gradients.needs_dx)
+            gradients.update(zip(self.declared, d_weights))
+            return dx if gradients.needs_dx else None
+
+        return each_time(forth, x), backward
 
     def adjusted(self, x: Any, context: Context) -> Any:
         """Prepare an input for `forward` in the cases that are not routine."""
@@ -183,30 +202,23 @@ class Calling(Building):
                 layer.initialize(rng, dtype)
 
     def run(self, *inputs: Any, **options: Any) -> Any:
-        if self.by_hand:
+        if self.by_hand or self.wired:
             return self.call(*inputs)
         context, names = this_thread.context, _parameters(type(self))  # type: ignore[arg-type]
         if "training" in names[len(inputs) :] or ("training" not in names and "**" in names):
             options["training"] = context.training
         first = inputs[0] if inputs else None
-        masks = nest.mapped(
-            lambda x: getattr(x, "mask", None) if isinstance(x, Tracked) else None, first
-        )
+        masks = nest.mapped(lambda x: x.mask if isinstance(x, Tracked) else None, first)
         mask = next((one for one in nest.leaves(masks) if one is not None), None)
         if "mask" in names[len(inputs) :]:
             options.setdefault("mask", None if mask is None else masks)
         # Otherwise the masks travel with the values, and what would mix padding in is refused.
         context.handles_mask = "mask" in names or self.supports_masking or self.handles_masks
         outputs = tracked(self.call(*inputs, **options), context.dtype)
-        if hasattr(self, "compute_mask") and not self.handles_masks:
-            given = self.compute_mask(first, masks)
-            each = nest.leaves(given) if isinstance(outputs, list | tuple) else [given]
+        if hasattr(type(self), "compute_mask") and not self.handles_masks:
+            given = map(value_of, nest.leaves(self.compute_mask(first, masks)))  # type: ignore[attr-defined]
             return nest.refilled(
-                outputs,
-                (
-                    with_mask(x, value_of(m))
-                    for x, m in zip(nest.leaves(outputs), itertools.cycle(each))
-                ),
+                outputs, map(with_mask, nest.leaves(outputs), itertools.cycle(given))
             )
         if self.supports_masking and mask is not None and isinstance(outputs, Tracked):
             fits = outputs.mask is None and outputs.shape[:-1][: mask.ndim] == mask.shape

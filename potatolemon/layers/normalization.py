@@ -74,7 +74,7 @@ class LayerNormalization(_Standardizing):
         super().__init__(axis, epsilon, center, scale, **options)
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        def average(values: Array) -> Array:
+        def average(values: Array) -> Any:
             return row_sums(values) / x.shape[-1]
 
         standard, gamma = x - average(x), value_of(self.gamma)

@@ -1,5 +1,6 @@
 """Losses: one number that says how wrong the outputs are, and which way is better."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from potatolemon.autodiff.tape import Tracked
 from potatolemon.losses.alone import Alone
 from potatolemon.support import registry
 from potatolemon.support.arrays import Array, in_shape_of
-from potatolemon.support.shortcuts import row_sums
+from potatolemon.support.shortcuts import each_time, row_sums
 
 
 class Average(Tracked):
@@ -35,7 +36,8 @@ class Loss(Alone, registry.Configurable):
         a = self.argument(y_pred)
         if isinstance(y_true, Tracked):  # the targets need a gradient too
             return self.forward(y_true, a)[0]  # type: ignore[arg-type]
-        losses, da = self.forward(y_true, a.value)
+        forward = self.forward if registry.is_built_in(self) else partial(each_time, self.forward)
+        losses, da = forward(y_true, a.value)
         return Tracked(losses).record([a], lambda d: [da * d[..., None]])
 
     def average(self, y: Array, a: Tracked, weight: Array | None = None) -> Average:

@@ -8,7 +8,7 @@ from potatolemon.autodiff.checks import clock
 from potatolemon.autodiff.following import this_thread
 from potatolemon.autodiff.variable import Variable
 from potatolemon.optimizers.packing import Packed
-from potatolemon.optimizers.settings import DivergenceError, Settings, State
+from potatolemon.optimizers.settings import FLUSH_STEPS, DivergenceError, Settings, State
 from potatolemon.support import registry
 from potatolemon.support.arrays import Array, all_finite
 
@@ -48,3 +48,12 @@ class Optimizer(Settings, registry.Configurable):
         for w in self.decaying(packed) if self.weight_decay else ():
             w -= w * (rate * (self.weight_decay or 0))  # 1 − 10⁻⁷ would round in float32
         return rate, t
+
+    def next_step(self) -> tuple[float, int]:
+        """Count a step, and return its learning rate and its number."""
+        counter, rate = self.state["iterations"], self.schedule
+        done = int(counter)
+        if done % FLUSH_STEPS == 0 and done:
+            self.flush()
+        counter[()] = done + 1
+        return rate if isinstance(rate, float) else self.rates(done, 1)[0], done + 1

@@ -138,15 +138,6 @@ class Settings:
         pairs = list(pairs)
         self.apply([gradient for gradient, _ in pairs], [variable for _, variable in pairs])  # type: ignore[attr-defined]
 
-    def next_step(self) -> tuple[float, int]:
-        """Count a step, and return its learning rate and its number."""
-        counter, rate = self.state["iterations"], self.schedule
-        done = int(counter)
-        if done % FLUSH_STEPS == 0 and done:
-            self.flush()
-        counter[()] = done + 1
-        return rate if isinstance(rate, float) else self.rates(done, 1)[0], done + 1
-
     def exclude_from_weight_decay(
         self, var_list: Sequence[Variable] = (), var_names: Sequence[str] = ()
     ) -> None:

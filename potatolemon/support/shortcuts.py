@@ -17,6 +17,12 @@ _ones = functools.lru_cache(32)(np.ones)
 _steps = functools.lru_cache(32)(np.arange)
 
 
+def each_time(function: Any, *arguments: Any) -> Any:
+    """`function(*arguments)`, for a user's code. If steps are replayed, it is called in each."""
+    noted = [one for one in arguments if type(one) is not np.ndarray and type(one) in REAL]
+    return noted[0].opaque(function, *arguments) if noted else function(*arguments)
+
+
 def positive_part(z: Array) -> Array:
     """`np.maximum(z, 0)`."""
     fits = type(z) in REAL and z.nbytes <= len(_ZERO_BYTES)
@@ -34,7 +40,7 @@ def column_sums(x: Array, out: Array | None = None) -> Any:
 def row_sums(x: Any) -> Array:
     """`x.sum(axis=-1, keepdims=True)`."""
     if type(x) not in REAL:
-        return np.add.reduce(x, axis=-1, keepdims=True)  # type: ignore[no-any-return]
+        return np.add.reduce(x, axis=-1, keepdims=True)
     sums: Array = as_matrix(x).dot(_ones((x.shape[-1], 1), x.dtype))
     return sums if x.ndim == 2 else sums.reshape(*x.shape[:-1], 1)
 

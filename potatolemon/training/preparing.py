@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from potatolemon.activations import Activation
 from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Examples
 from potatolemon.data.reader import Reader
@@ -97,15 +98,21 @@ def bind(model: "Model") -> None:
         notes["replayed"] = ReplayedSteps(settings)
         if trainer.compiled:
             trainer.compiled.refresh()
-    # The compiled steps also hold the optimizer's settings, and the user's own activations.
+    # The compiled steps also hold the optimizer's settings, and whatever a user's own code reads.
     held = [
         value
         for key, value in vars(model.optimizer).items()
         if key not in ("schedule", "unreached")
     ]
-    ours = all(
-        getattr(x.activation, "is_ours", True) for x in model.inventory.layers
-    ) and registry.is_built_in(model.optimizer)
+    curves = [
+        v for x in model.inventory.layers for v in vars(x).values() if isinstance(v, Activation)
+    ]
+    parts = (
+        model.optimizer,
+        *model.inventory.layers,
+        *(head.loss for head in trainer.heads if head.loss),
+    )
+    ours = all(curve.is_ours for curve in curves) and all(map(registry.is_built_in, parts))
     if trainer.compiled and not (ours and same_settings(notes.get("optimizer"), held)):
         trainer.compiled.refresh()
     notes["optimizer"] = held

@@ -1,17 +1,20 @@
 """Steps of a small model, without the Python of the tape: `train_step`'s NumPy calls, made again.
 
-The results are the same to the bit, so nobody need know which steps were taken this way.
+The results are the same to the bit. A user's `forward` still runs in each step, except that of an
+activation whose slope is found, of which only the NumPy calls are made again.
 """
 
 import copy
 import functools
 import operator
+import sys
 import types
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from potatolemon.activations import Activation
 from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
 from potatolemon.jit import RecordingError
@@ -27,35 +30,46 @@ if TYPE_CHECKING:
 _PAYS_AFTER = 20  # steps of one shape, which take about as long as noting one
 _MOST_WORK = 2 * 10**7  # weights times rows: beyond it, the Python hardly counts
 _MOST_SHAPES = 16
+_CACHES = "_inventory", "shapes", "is_ours"
+_PROBE = np.sinh(np.linspace(-7, 7, 128)).reshape(2, -1)
+
+
+def _can_replay(model: "Model") -> bool:
+    """A user's `forward` can be called in each step. A `call` needs the tape each time."""
+    layers, losses = (
+        model.inventory.layers,
+        [head.loss for head in model.trainer.heads if head.loss],
+    )
+    own = [layer for layer in layers if not registry.is_built_in(layer)]
+    penalized = set(model.inventory.penalized)
+    if any(not x.by_hand or x.sublayers() or penalized.intersection(x.weights) for x in own):
+        return False
+    functions = any(
+        hasattr(part, "function") for part in (*layers[1:], *(v.regularizer for v in penalized))
+    )
+    plain_penalties = all(registry.is_built_in(one.regularizer) for one in penalized)
+    return plain_penalties and not functions and all(loss.by_hand for loss in losses)
+
+
+@np.errstate(all="ignore")
+def _sample(activation: Any) -> str:
+    """Tell if a user's function has changed, as it does when a global that it reads is set."""
+    return sys.intern(repr(activation.forward(_PROBE.copy()).tobytes()))
 
 
 def settings_of(model: "Model") -> list[Any] | None:
-    """List all that a step reads beside the values of variables, unless a user's code is in it."""
-    layers, heads = model.inventory.layers, model.trainer.heads
-    variables = model.inventory.variables
-    parts = [*layers[1:], *(head.loss for head in heads if head.loss)]
-    parts += [one.regularizer for one in variables if one.regularizer]
-    if not (model.inventory.built_in and all(map(registry.is_built_in, parts))):
+    """List all that a noted step depends on beside the values of arrays, if it can be noted."""
+    inventory, heads = model.inventory, model.trainer.heads
+    if not _can_replay(model):
         return None
-    if any(hasattr(part, "function") for part in parts):
-        return None
-    parts += [layer.activation for layer in layers]
-    values = [
-        value
-        for part in parts
-        for key, value in vars(part).items()
-        if key not in ("_inventory", "shapes")
-    ]
-    packed, rng = model.optimizer.packed, model.own_rng
-    return [
-        *values,
-        rng,
-        *(one.value for one in variables),
-        *model.trainable_weights,
-        *heads,
-        packed,
-        *layers,
-    ]
+    parts = [layer for layer in inventory.layers[1:] if registry.is_built_in(layer)]
+    curves = [v for x in inventory.layers for v in vars(x).values() if isinstance(v, Activation)]
+    parts += [*curves, *(one.regularizer for one in inventory.penalized)]
+    parts += [head.loss for head in heads if head.loss]
+    values = [v for part in parts for key, v in vars(part).items() if key not in _CACHES]
+    values += [_sample(curve) for curve in curves if not curve.is_ours and curve.check_gradient]
+    values += [one.value for one in inventory.variables] + inventory.trainable + inventory.layers
+    return [*values, *curves, *heads, model.own_rng, model.optimizer.packed]
 
 
 def same_settings(one: list[Any] | None, other: list[Any] | None) -> bool:
@@ -80,20 +94,26 @@ class _Step:
                 apply=lambda found, _: gradients.extend(found)
             ),
         }
-        shared = (layer.activation for layer in model.inventory.layers)
-        twin = copy.deepcopy(
-            model, stand_ins | {id(a): a for a in shared if a.kind == "activation"}
-        )
+        own = [layer for layer in model.inventory.layers if not registry.is_built_in(layer)]
+        curves = [
+            v for x in model.inventory.layers for v in vars(x).values() if isinstance(v, Activation)
+        ]
+        losses = [head.loss for head in model.trainer.heads]
+        kept = [
+            *own,
+            *curves,
+            *losses,
+            *(one for layer in own for one in layer.inventory.variables),
+        ]
+        twin = copy.deepcopy(model, stand_ins | {id(part): part for part in kept})
 
         def random(shape: Any, dtype: Any) -> Noted:
             drawn = np.zeros(shape, dtype)
             self.calls.append((model.own_rng.random, [None, dtype, drawn]))
             return noted(drawn)
 
-        before, context = (
-            Rollback(model),
-            Context(True, types.SimpleNamespace(random=random), model.dtype),
-        )
+        rng = types.SimpleNamespace(random=random, real=model.own_rng)
+        before, context = Rollback(model), Context(True, rng, model.dtype)
         try:
             with thread_state(context=context):
                 data = nest.refilled(

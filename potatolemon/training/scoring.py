@@ -27,21 +27,6 @@ class Scored(NamedTuple):
     a: Tracked
 
 
-def weighted_total(means: list[tuple[Head, Average]], others: list[Any]) -> Any:
-    """Add up a batch's losses, in a way that keeps each for the logs."""
-    if len(means) == 1 and not others and means[0][0].weight == 1 and not means[0][0].prefix:
-        return means[0][1]
-    terms: list[Any] = [(head.prefix, head.weight, mean) for head, mean in means]
-    terms += [(None, 1.0, one if isinstance(one, Tracked) else Tracked(one)) for one in others]
-    if not terms:
-        raise ValueError("There is no loss. Give compile one, or call add_loss in a layer.")
-    total = Average(sum(weight * one.value for _, weight, one in terms))
-    total.terms = terms
-    return total.record(
-        [one for *_, one in terms], lambda d: [d * weight for _, weight, _ in terms]
-    )
-
-
 def running_means(metrics: list[Metric]) -> Logs:
     """Return the results of the means that a user's layers or `compute_loss` have been keeping."""
     means = [one for one in metrics if isinstance(one, Mean) and one.name != "loss"]

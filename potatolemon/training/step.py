@@ -5,9 +5,11 @@ It never branches on an array's values, so `jit` can record it.
 
 from typing import Any
 
-from potatolemon.autodiff.tape import GradientTape
+from potatolemon.autodiff.tape import GradientTape, Tracked
+from potatolemon.losses.base import Average
 from potatolemon.training.compiling import Compilable
-from potatolemon.training.scoring import Scored, running_means, weighted_total
+from potatolemon.training.heads import Head
+from potatolemon.training.scoring import Scored, running_means
 
 
 class Steps(Compilable):
@@ -40,7 +42,7 @@ class Steps(Compilable):
         means = [
             (head, head.loss.average(y, a, weight)) for head, y, a, weight in heads if head.loss
         ]
-        return weighted_total(means, self.losses)
+        return _weighted_total(means, self.losses)
 
     def compute_metrics(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
@@ -49,6 +51,21 @@ class Steps(Compilable):
         heads = self.trainer.paired(y, y_pred) if self.trainer.metrics else []
         scored = {name: Scored(head, y, a) for head, y, a, _ in heads for name in head.metrics}
         return scored if self.inventory.built_in else scored | running_means(self.own_metrics())
+
+
+def _weighted_total(means: list[tuple[Head, Average]], others: list[Any]) -> Any:
+    """Add up a batch's losses, in a way that keeps each for the logs."""
+    if len(means) == 1 and not others and means[0][0].weight == 1 and not means[0][0].prefix:
+        return means[0][1]
+    terms: list[Any] = [(head.prefix, head.weight, mean) for head, mean in means]
+    terms += [(None, 1.0, one if isinstance(one, Tracked) else Tracked(one)) for one in others]
+    if not terms:
+        raise ValueError("There is no loss. Give compile one, or call add_loss in a layer.")
+    total = Average(sum(weight * one.value for _, weight, one in terms))
+    total.terms = terms
+    return total.record(
+        [one for *_, one in terms], lambda d: [d * weight for _, weight, _ in terms]
+    )
 
 
 def _unpack(data: Any) -> tuple[Any, ...]:
