@@ -68,6 +68,7 @@ nav:
       - data.md
       - training.md
       - branching.md
+      - sequences.md
       - gradients.md
       - keras.md
       - extending.md
