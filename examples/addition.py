@@ -1,14 +1,15 @@
 """Learn to add from text alone: read "535+61", and write "596".
 
-One LSTM sums the question up in a vector, and another spells the answer out from it. The sizes and
-settings are those of the addition example on keras.io.
+One LSTM sums the question up in a vector, and another spells the answer out from it. The network
+and the task are those of the addition example on keras.io.
 """
 
 import numpy as np
 
-from potatolemon import Input, Model, layers
+from potatolemon import Input, Model, layers, optimizers
 
 CHARACTERS = " +0123456789"
+BATCH = 32
 
 
 def distinct_pairs(count, digits, rng):
@@ -24,7 +25,7 @@ def encode(texts, length):
     return np.array([[CHARACTERS.index(c) for c in text.ljust(length)] for text in texts])
 
 
-def main(digits=3, count=50_000, epochs=30, units=128):
+def main(digits=3, count=50_000, epochs=20, units=128):
     pairs = distinct_pairs(count, digits, np.random.default_rng(0))
     questions = [f"{a}+{b}" for a, b in pairs]
     # Read backwards, a question ends on its leading digits, which the answer needs first.
@@ -42,8 +43,10 @@ def main(digits=3, count=50_000, epochs=30, units=128):
         ],
         seed=0,
     )
-    model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
-    model.fit(x[:split], y[:split], epochs=epochs, validation_data=(x[split:], y[split:]))
+    # At a steady rate, the accuracy still jumps by points from one epoch to the next at the end.
+    rate = optimizers.schedules.CosineDecay(0.003, decay_steps=epochs * split / BATCH)
+    model.compile(optimizers.Adam(rate), "sparse_categorical_crossentropy", metrics=["accuracy"])
+    model.fit(x[:split], y[:split], BATCH, epochs, validation_data=(x[split:], y[split:]))
 
     answers = model.predict(x[split:]).argmax(axis=-1)
     for question, answer in zip(questions[split:], answers[:5]):
