@@ -43,10 +43,8 @@ class Hooks:
             if not isinstance(callback, Callback):
                 raise TypeError(f"Expected an instance of a Callback; received {callback!r}.")
             # A user's callback may add keys to the logs, for those that come after it.
-            callback.model, callback.params = (
-                model,
-                params | {"more_logs": more_logs or self.from_users},
-            )
+            callback.params = params | {"more_logs": more_logs or self.from_users}
+            callback.model = model
             self.from_users |= not registry.is_built_in(callback)
             for name in dir(callback):
                 if not (name.startswith("on_") and callable(method := getattr(callback, name))):

@@ -27,7 +27,9 @@ class Monitor(Callback):
             self._require_logged(self.params["logs"])
         name = self.monitor.removeprefix("val_")
         metric = self.model.trainer.metrics.get(name)
-        higher = metric.higher_is_better if metric else False if name.endswith("loss") else None
+        higher = False if name.endswith("loss") else None
+        if metric:
+            higher = metric.higher_is_better
         if self.mode == "auto" and higher is None:
             raise ValueError(
                 f"{type(self).__name__} cannot tell if {self.monitor!r} should rise or fall. Check "
@@ -121,9 +123,8 @@ class EarlyStopping(Monitor):
             self._keep_weights()
         elif self.wait >= self.patience:
             self.model.stop_training, self.stopped_epoch = True, epoch
-            self.say(
-                epoch, f"stopping early; {self.monitor} was best in epoch {self.best_epoch + 1}."
-            )
+            best = self.best_epoch + 1
+            self.say(epoch, f"stopping early; {self.monitor} was best in epoch {best}.")
         self.remember(best_arrays=self.best_arrays if self.wait else {})
 
     def on_train_end(self, logs: Logs) -> None:

@@ -47,9 +47,9 @@ class ModelCheckpoint(Monitor):
         if not self.save_weights_only:
             saving.require_savable(self.model)
         logs = dict.fromkeys([*self.params["logs"], "learning_rate"], 0.0)
-        files.require_writable(
-            self._path(0, defaultdict(float, logs) if self.params["more_logs"] else logs)
-        )
+        if self.params["more_logs"]:  # whose names are not known yet
+            logs = defaultdict(float, logs)
+        files.require_writable(self._path(0, logs))
 
     def on_train_begin(self, logs: Logs) -> None:
         if not self.save_best_only:

@@ -58,22 +58,24 @@ class Reader:
 
     def inputs(self, x: Any, complete: bool = False) -> list[Table]:
         """Read each input, leaving its values to be checked."""
-        ports = self.schema.ports or Ports.like(x if is_several(x) else None)
-        inlets = self.schema.inlets * (1 if self.schema.ports else len(ports.names))
+        ports, inlets = self.schema.ports, self.schema.inlets
+        if self.schema.takes_any:
+            ports = Ports.like(x if is_several(x) else None)
+            inlets *= len(ports.names)
         given = dict(zip(ports.titles("x"), ports.split(x, "x")))
         tables, learned = [], []
         for (title, data), inlet in zip(given.items(), inlets):
-            if is_several(data) and not isinstance(data, dict) and len(data) == 1 and inlet.shape:
-                data = data[0] if len(data[0].shape) > len(inlet.shape) else data
+            list_of_one = is_several(data) and not isinstance(data, dict) and len(data) == 1
+            if list_of_one and inlet.shape and len(data[0].shape) > len(inlet.shape):
+                data = data[0]  # `[x]` holds the whole input, and is no batch of one row
             frame = unpacked(data, title) if complete else data
-            table = Table(
-                frame, title, self.dtype, inlet.columns, keep_integers=inlet.keeps_integers
-            )
+            columns, integers = inlet.columns, inlet.keeps_integers
+            table = Table(frame, title, self.dtype, columns, keep_integers=integers)
             if complete:
                 features.require_all_used(frame, table)
             shape = inlet.shape or self._choose_shape(table, ports)
             tables.append(features.conform(table, shape))
-            learned.append(Inlet(shape, inlet.columns or table.columns, inlet.keeps_integers))
+            learned.append(Inlet(shape, columns or table.columns, integers))
             _require_rows(tables[0], title, len(table))
         if len(given) > 1:
             require_same_order(**given)
@@ -94,7 +96,7 @@ class Reader:
 
     def describe(self, x: Any, complete: bool = False) -> Ports:
         """Read `x`, and find the outputs that it leads to. Return the inputs' ports."""
-        tables, ports = self.inputs(x, complete), self.schema.ports or Ports()
+        tables, ports = self.inputs(x, complete), self.schema.ports
         shapes, dtypes = [one.shape[1:] for one in tables], [one.dtype for one in tables]
         self.outputs, self.outlets = self.outlets_for(ports, shapes, dtypes)
         return ports
@@ -130,10 +132,8 @@ class Reader:
             with located(title) if outputs.form != "one" else contextlib.nullcontext():
                 targets, task = self._targets(given, outlet, i, given_x if complete else {})
                 weights.append(self._weights(targets, task, outlet, by_row, by_class))
-            if complete and weights[-1] is not None and not weights[-1].any():
-                raise ValueError(
-                    "All the sample weights are zero, so there is nothing to learn from."
-                )
+            if complete and weights[-1] is not None:
+                require_some_weight(weights[-1])
             ys.append(targets)
             tasks.append(task)
         self.schema = replace(self.schema, tasks=tuple(tasks))
@@ -191,6 +191,11 @@ def _for_each(outputs: Ports, given: Any, what: str) -> list[Any]:
     if outputs.form != "one" and by_output:
         return outputs.split(given, what, optional=outputs.names)
     return [given] * len(outputs.names)
+
+
+def require_some_weight(weights: Array) -> None:
+    if not weights.any():
+        raise ValueError("All the sample weights are zero, so there is nothing to learn from.")
 
 
 def read_weights(weight: Any, shape: Shape, dtype: DTypeLike) -> Array:

@@ -20,7 +20,8 @@ class Inlet(NamedTuple):
 class Schema:
     inlets: tuple[Inlet, ...] = (Inlet(),)
     tasks: tuple[Task, ...] = ()  # one for each output, once there has been a target
-    ports: Ports | None = field(default_factory=Ports)  # of the inputs, unless the data must show
+    ports: Ports = field(default_factory=Ports)  # of the inputs
+    takes_any: bool = False  # True if the data has yet to show how many inputs there are
 
     def task_of(self, output: int) -> Task:
         return self.tasks[output] if output < len(self.tasks) else Task()

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from potatolemon.data import labels, sources
+from potatolemon.data.containers import as_array
 from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.reader import Reader, located
-from potatolemon.data.table import as_array
 from potatolemon.support.arrays import Array
 
 _USED_UP = (
@@ -33,9 +33,8 @@ class Stream:
     def read(self, batches: Iterable[Any]) -> Iterator[Examples]:
         for number, batch in enumerate(batches):
             with located(f"batch {number}"):
-                examples = self.reader.examples(
-                    *sources.unpack(batch, self.reader.needs_y), self.class_weight
-                )
+                x, y, weight = sources.unpack(batch, self.reader.needs_y)
+                examples = self.reader.examples(x, y, weight, self.class_weight)
                 if self.check:
                     self.check(examples)
             yield examples

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from potatolemon import callbacks, layers, optimizers, regularizers
 from potatolemon.data.containers import Frame, column_names
+from potatolemon.data.reader import require_some_weight
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.estimators import reading
 from potatolemon.estimators.portable import Portable
@@ -86,12 +87,9 @@ class Network(Portable):
             front.append(layers.Normalization(mean=scaler.mean_, variance=scaler.scale_**2))
         if self.patience is not None and not self.validation_split:
             raise ValueError("patience watches the validation loss: also set validation_split=0.1.")
-        stopping = (
-            [] if self.patience is None else [callbacks.EarlyStopping(patience=self.patience)]
-        )
-        rows = max(
-            1, math.floor(len(x) * (1 - number("validation_split", self.validation_split, 0, 1)))
-        )
+        stop = None if self.patience is None else callbacks.EarlyStopping(patience=self.patience)
+        held_out = number("validation_split", self.validation_split, 0, 1)
+        rows = max(1, math.floor(len(x) * (1 - held_out)))
         size = min(max(rows // 8, 32), 256) if self.batch_size is None else self.batch_size
         steps = whole("epochs", self.epochs) * math.ceil(rows / whole("batch_size", size))
         # The penalty stays the same while the evidence grows, so it fades for large data.
@@ -102,16 +100,8 @@ class Network(Portable):
 
         pupil = Model(self._layers(y.shape[1], last, l2), seed=seed)
         pupil.compile(self._optimizer(steps), self._unpack("loss", self.loss or loss))
-        self.history_ = pupil.fit(
-            x,
-            y,
-            size,
-            self.epochs,
-            self.verbose,
-            stopping,
-            self.validation_split,
-            sample_weight=weight,
-        )
+        options: Any = {"callbacks": stop, "validation_split": held_out, "sample_weight": weight}
+        self.history_ = pupil.fit(x, y, size, self.epochs, self.verbose, **options)
         self.loss_curve_ = self.history_.history["loss"]
         self.validation_curve_ = self.history_.history.get("val_loss")
 
@@ -142,6 +132,5 @@ def relative(weight: Array | None, factor: Array | None = None) -> Array | None:
     weights = factor if weight is None else weight if factor is None else weight * factor
     if weights is None:
         return None
-    if not weights.any():
-        raise ValueError("All the sample weights are zero, so there is nothing to learn from.")
+    require_some_weight(weights)
     return weights / float(weights.mean())

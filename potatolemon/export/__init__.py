@@ -29,9 +29,8 @@ class ExportError(ValueError):
 
 def to_onnx(model: Any, path: FilePath) -> None:
     """Write what `predict` computes, for any batch size."""
-    for layer in model.inventory.layers:
-        layer.require_ready()
-    if not model.built or (model.wired and not model.wiring.layers):
+    model.require_all_ready()
+    if not (model.built and model.has_call):
         raise ValueError("There is nothing to export yet. Add an Input and layers, or call fit.")
     errors = []
     for sizes in _SHORT_AND_LONG, *FREE_SIZES:

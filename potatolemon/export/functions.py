@@ -11,7 +11,7 @@ from potatolemon.export.wire import TRANSLATIONS, Wire, example
 from potatolemon.support.composites import axes_of
 from potatolemon.support.lookalike import astype
 
-_FAR = 2**62
+_FAR = 2**62  # the end of a slice that has none
 
 
 def named(y: Wire, value: Any, dtype: Any = None) -> str:
@@ -91,9 +91,18 @@ def _expand(y: Wire, value: Any, shape: Any) -> str:
 def _take_along_axis(y: Wire, a: Any, indices: Any, axis: int = -1) -> str:
     if np.shape(example(indices, 0)) != np.shape(y.examples[0]):
         y.refuse("take_along_axis with indices that must be broadcast")
-    return y.graph.node(
-        "GatherElements", [named(y, a), named(y, indices, np.int64)], y.dtype, axis=axis
-    )
+    inputs = [named(y, a), named(y, indices, np.int64)]
+    return y.graph.node("GatherElements", inputs, y.dtype, axis=axis)
+
+
+def _cumsum(y: Wire, a: Any, axis: int | None = None) -> str:
+    x = named(y, np.ravel(a) if axis is None else a)
+    return y.graph.node("CumSum", [x, named(y, axis or 0, np.int64)], y.dtype)
+
+
+def _transpose(y: Wire, a: Any, axes: Any = None) -> str:
+    order = [axis % a.ndim for axis in axes or reversed(range(a.ndim))]
+    return y.graph.add("Transpose", a.name, perm=order) if order else str(a.name)
 
 
 def _arange(y: Wire, *ends: Any, dtype: Any = None) -> str:
@@ -116,21 +125,13 @@ TRANSLATIONS |= {
     np.all: functools.partial(_truth, "Min"),
     np.argmax: functools.partial(_position, "Max"),
     np.argmin: functools.partial(_position, "Min"),
-    np.cumsum: lambda y, a, axis=None: y.graph.node(
-        "CumSum",
-        [named(y, np.ravel(a) if axis is None else a), named(y, axis or 0, np.int64)],
-        y.dtype,
-    ),
+    np.cumsum: _cumsum,
     np.copy: lambda y, a: a.name,
     astype: lambda y, a, dtype: a.name,
     np.reshape: lambda y, a, shape: y.graph.node(
         "Reshape", [named(y, a), _numbers(y, shape)], y.dtype
     ),
-    np.transpose: lambda y, a, axes=None: (
-        y.graph.add("Transpose", a.name, perm=[i % a.ndim for i in axes or range(a.ndim)[::-1]])
-        if a.ndim
-        else a.name
-    ),
+    np.transpose: _transpose,
     np.concatenate: lambda y, arrays, axis=0: y.graph.node(
         "Concat", [named(y, a) for a in arrays], y.dtype, axis=axis
     ),

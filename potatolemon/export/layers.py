@@ -51,11 +51,8 @@ def _scan(advance: Any, states: Any, zx: Wire, real: Any) -> tuple[Wire, list[Wi
 def _softmax(z: Any) -> Any:
     x = z.value
     z = copy.copy(z)
-    z.value = Wire(
-        x.graph,
-        [activations.softmax(one) for one in x.examples],
-        x.graph.add("Softmax", x.name, axis=-1),
-    )
+    examples = [activations.softmax(one) for one in x.examples]
+    z.value = Wire(x.graph, examples, x.graph.add("Softmax", x.name, axis=-1))
     z.activation = None
     return z
 
@@ -71,9 +68,8 @@ def _slide(
         before, after = zip(*windows.margins(tuple(n or 1 for n in sizes)))  # 1 is as good as any
         options["pads"] = before + after
     elif windows.same:
-        if "dilations" in options or any(
-            stride > size for size, stride in zip(windows.size, windows.strides)
-        ):
+        skips = any(stride > size for size, stride in zip(windows.size, windows.strides))
+        if skips or "dilations" in options:
             raise RecordingError(
                 "Runtimes disagree on padding='same' with dilation or with long strides, when "
                 "the input's size is free. Give the Input its sizes."
@@ -94,15 +90,13 @@ def _pooling(operator: str) -> Translation:
     return lambda graph, layer, x, shape: _slide(graph, operator, layer.windows, x, shape)
 
 
-def _global_pooling(operator: str) -> Translation:
-    return lambda graph, layer, x, shape: graph.add(
-        operator, x, axes=range(1, len(shape)), keepdims=0
-    )
+def _global_average(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
+    return graph.add("ReduceMean", x, axes=range(1, len(shape)), keepdims=0)
 
 
 _TRANSLATIONS: dict[Any, Translation] = {
     layers.Conv2D.forward: _convolution,
     layers.MaxPooling2D.forward: _pooling("MaxPool"),
     layers.AveragePooling2D.forward: _pooling("AveragePool"),
-    layers.GlobalAveragePooling2D.forward: _global_pooling("ReduceMean"),
+    layers.GlobalAveragePooling2D.forward: _global_average,
 }

@@ -13,7 +13,7 @@ from potatolemon.export.graph import Graph
 from potatolemon.jit import RecordingError
 from potatolemon.support import nest
 from potatolemon.support.lazy import lazy
-from potatolemon.support.lookalike import OPERATORS, Lookalike, Options, astype
+from potatolemon.support.lookalike import Lookalike, Options, add_in_place_operators, astype
 
 # For each NumPy function: from the result's wire and the arguments, the name of the ONNX value.
 TRANSLATIONS: dict[Any, Callable[..., str]] = {}
@@ -73,7 +73,9 @@ class Wire(Lookalike):
             translate = TRANSLATIONS.get(function) or TRANSLATIONS.get(type(function))
             if translate is None or "where" in options:
                 self.refuse(f"np.{function.__name__}, which has no translation to ONNX")
-            name = translate(result, *[function] * (function not in TRANSLATIONS), *args, **options)
+            if function not in TRANSLATIONS:  # all ufuncs share one, which must be told which
+                args = function, *args
+            name = translate(result, *args, **options)
             result.name, result.constant = self.graph.cast(name, result.dtype), False
         for one in given:
             if isinstance(one, Wire) and np.may_share_memory(one.examples[0], examples[0]):
@@ -113,13 +115,10 @@ class Wire(Lookalike):
 def _overwrite(out: Any, result: Any) -> Any:
     if not isinstance(out, Wire) or out.shared:
         result.refuse("an assignment into another array, or into a view")
-    vars(out).update(vars(result := result.astype(out.dtype, copy=False)), name=result.name)
+    result = result.astype(out.dtype, copy=False)
+    vars(out).update(vars(result), name=result.name)
     return out
 
 
-def _in_place(ufunc: np.ufunc) -> Any:
-    return lambda self, other: ufunc(self, other, **({"out": self} if self.ndim else {}))
-
-
-for _name, _ufunc in OPERATORS.items():
-    setattr(Wire, f"__i{_name}__", _in_place(_ufunc))
+# A single number is replaced rather than changed, as Python's and NumPy's are.
+add_in_place_operators(Wire, lambda ufunc, a, b: ufunc(a, b, out=a) if a.ndim else ufunc(a, b))

@@ -11,7 +11,7 @@ from potatolemon import activations
 from potatolemon.autodiff.following import untracked
 from potatolemon.autodiff.variable import Variable
 from potatolemon.data.reader import RankError
-from potatolemon.layers.symbols import Ending, Symbol, as_shape, symbols_in
+from potatolemon.layers.symbols import Ending, Symbol, as_shape, batch_of, symbols_in
 from potatolemon.layers.tracing import trace
 from potatolemon.layers.weights import Owner
 from potatolemon.support import nest
@@ -24,7 +24,7 @@ def _as_symbols(shape: Any) -> Any:
         return {key: _as_symbols(item) for key, item in shape.items()}
     if shape and isinstance(shape[0], tuple | list):
         return [_as_symbols(item) for item in shape]
-    return Symbol((None, *as_shape(tuple(shape or ())[1:])))
+    return batch_of(as_shape(tuple(shape or ())[1:]))
 
 
 def _callable_by_users(build: Callable[..., Any], for_forward: bool) -> Callable[..., Any]:
@@ -93,7 +93,7 @@ class Building(Owner):
         """Return the shape that `forward` gives for an example. The first call builds the layer."""
         if shape in self.shapes:
             return self.shapes[shape]
-        trial = copy.copy(self)
+        trial = copy.copy(self)  # so that a shape which does not fit changes nothing
         made_in_build = {k for k, one in self.declared.items() if one.initializer and self.built}
         kept = {key: one for key, one in self.declared.items() if key not in made_in_build}
         vars(trial).update(declared=kept, built=False, _declaring=True)
@@ -107,14 +107,14 @@ class Building(Owner):
                 "'sigmoid' with 'binary_crossentropy', or two units."
             )
         if isinstance(self.activation, Building):
-            given = Symbol((None, *output))
+            given = batch_of(tuple(output))
             if self.activation.outline(given).shape != given.shape:
                 raise ValueError(
                     f"As an activation, {self.activation} must keep its input's shape."
                 )
         if not self.built:
             vars(self).update(vars(trial), _declaring=False)
-            self._is_built((Symbol((None, *shape)),), {})
+            self._is_built((batch_of(shape),), {})
         elif any(one.shape != self.declared[key].shape for key, one in trial.declared.items()):
             raise ValueError(
                 f"{self} has weights for inputs of shape {next(iter(self.shapes))}, "
@@ -124,9 +124,7 @@ class Building(Owner):
         return tuple(output)
 
     def _is_built(self, inputs: tuple[Any, ...], options: Options) -> None:
-        given = nest.mapped(
-            lambda one: one.twin() if isinstance(one, Symbol) else one, (inputs, options)
-        )
+        given = nest.mapped(_unwired, (inputs, options))
         vars(self).update(built=True, built_for=given)
         if not vars(self).get("trainable", True):
             self.trainable = False  # for what `build` has added
@@ -179,9 +177,8 @@ class Building(Owner):
             self.build_for(*inputs, **options)
             shape = self.connect(inputs[0].shape[1:])
             output = Symbol((None, *shape), ending=self.ending(inputs[0].ending))
-            return output.masked(self.masked_axes(inputs[0], output)), math.prod(
-                n or 1 for n in shape
-            )
+            width = math.prod(n or 1 for n in shape)
+            return output.masked(self.masked_axes(inputs[0], output)), width
         key = repr((inputs, options))
         if key not in self.inventory.notes:
             if not symbols_in((inputs, options)):
@@ -192,9 +189,14 @@ class Building(Owner):
         return known
 
     def survey_anew(self, inputs: tuple[Any, ...], options: Options) -> tuple[Any, int]:
+        """`survey`, for inputs that have not been met before."""
         new = not self.built
         self.build_for(*inputs, **options)
         return trace(self, inputs, options, new)
+
+
+def _unwired(value: Any) -> Any:
+    return value.twin() if isinstance(value, Symbol) else value
 
 
 def _batch_shape(value: Any) -> Any:

@@ -1,7 +1,5 @@
-"""Layers joined into one: the part of a model that knows nothing of training."""
+"""Making a model from layers, changing it, and looking inside it."""
 
-import copy
-import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -9,39 +7,25 @@ from typing import Any
 import numpy as np
 
 from potatolemon import initializers
-from potatolemon.autodiff.following import this_thread
 from potatolemon.autodiff.variable import Variable
 from potatolemon.data.features import shape_fits
-from potatolemon.data.ports import Ports
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.targets import Task
-from potatolemon.layers import passes
 from potatolemon.layers.activation import Activation, Softmax
 from potatolemon.layers.base import Layer
-from potatolemon.layers.nodes import Plan
+from potatolemon.layers.joined import Joined, sole_readers, wants_floats
 from potatolemon.layers.operations import Operation
-from potatolemon.layers.symbols import Input, Node, Symbol
+from potatolemon.layers.symbols import Input, Symbol, batch_of
 from potatolemon.layers.wiring import Chain, Fixed, Start, Wiring, give_name
 from potatolemon.support import nest
 from potatolemon.support.arguments import choice, hint, strict, whole
-from potatolemon.support.lookalike import Options
 
 
-class Graph(Layer):
-    """It makes its layers' weights as soon as it knows their shapes."""
+class Graph(Joined):
+    """A model, less its training. It makes its layers' weights as soon as it knows their shapes."""
 
     unlisted = True
-    wiring: Wiring
-    wired = True  # False if a subclass writes `call`
     _dtype_given = False
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if unused := vars(cls).keys() & {"forward", "__call__"}:
-            raise TypeError(
-                f"A model's {unused.pop()} would not be used. Write call(self, inputs)."
-            )
-        cls.wired = cls.call is Graph.call
 
     def __init__(
         self,
@@ -80,13 +64,6 @@ class Graph(Layer):
         if not trainable:
             self.trainable = False
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        if name == "schema":  # another model made from these nodes needs the same columns
-            for start, inlet in zip(self.wiring.starts, value.inlets):
-                for node in self.wiring.readers(start) if inlet.columns else ():
-                    node.columns[start] = inlet.columns
-
     def reseed(self, seed: int) -> None:
         self.seed = whole("seed", seed, 0)
         self.own_rng = np.random.default_rng(self.seed)
@@ -97,32 +74,11 @@ class Graph(Layer):
         return type(self).__init__ is Graph.__init__
 
     def adopt(self, wiring: Wiring) -> None:
+        """Take a wiring whose inputs have their shapes."""
         self.wiring, self.built = wiring, True
         inlets = tuple(Inlet(symbol.shape[1:]) for symbol in wiring.starts)
         self.schema = Schema(inlets, ports=wiring.input_ports)
         Variable.edits += 1
-
-    def sublayers(self) -> list[Any]:
-        if "wiring" not in vars(self):
-            raise TypeError(f"{type(self).__name__}.__init__ must first call super().__init__().")
-        return [*self.wiring.layers, *super().sublayers()]
-
-    def call(self, inputs: Any) -> Any:
-        return self.plan.run(self.wiring.input_ports.split(inputs, "the inputs"))
-
-    @property
-    def plan(self) -> Plan:
-        notes, key = self.inventory.notes, this_thread.tracing  # a trace wants the plain nodes
-        if key not in notes:
-            notes[key] = self.flat_plan() if key else passes.quickened(self.flat_plan())
-        plan: Plan = notes[key]
-        return plan
-
-    def flat_plan(self) -> Plan:
-        """The nodes as they were wired, with those of models inside spelt out."""
-        if not self.wiring.layers:
-            raise ValueError("The model has no layers. Add one, or write its call method.")
-        return passes.flattened(self.wiring)
 
     # Chains.
 
@@ -152,7 +108,7 @@ class Graph(Layer):
             raise ValueError(f"{layer} has several inputs. Use it in Model(inputs, outputs).")
         last = chain.outputs
         if declared and not (chain.layers or self.built):
-            last = Symbol((None, *declared))
+            last = batch_of(declared)
         if last.shape is None:
             output = Symbol(None, ending=layer.ending(last.ending))
         else:
@@ -197,8 +153,8 @@ class Graph(Layer):
     def _take_dtype(self, starts: Iterable[Symbol], first: Any = None) -> None:
         """Widen the model for an Input with more digits, unless those are ids for a layer."""
         for start in starts:
-            takers = _takers(self.wiring.readers(start)) or ([first] if first else [])
-            as_floats = start.dtype.kind == "f" or any(map(_wants_floats, takers))
+            takers = sole_readers(self.wiring.readers(start)) or ([first] if first else [])
+            as_floats = start.dtype.kind == "f" or any(map(wants_floats, takers))
             if np.can_cast(start.dtype, self.dtype) or not as_floats:
                 continue
             if not self._dtype_given:
@@ -209,68 +165,12 @@ class Graph(Layer):
                     "which has fewer digits. Leave out one of the two."
                 )
 
-    # Shapes.
-
-    def ending(self, before: Any) -> Any:
-        return getattr(self.wiring.outputs, "ending", None) if self.wired else None
-
-    def survey_anew(self, inputs: tuple[Any, ...], options: Options) -> tuple[Any, int]:
-        if not self.wired:
-            return super().survey_anew(inputs, options)
-        if len(inputs) != 1 or options:
-            raise TypeError(f"{self} takes its inputs as one argument: an array, a list or a dict.")
-        widths = []
-
-        def survey(node: Any, inputs: Any, options: Options) -> Any:
-            outputs, width = node.layer.survey(inputs, options)
-            widths.append(width)
-            if isinstance(node.outputs, Symbol) and node.outputs.shape is None:
-                node.outputs.shape, node.outputs.ending = outputs.shape, outputs.ending
-            return outputs
-
-        given = self.wiring.input_ports.split(inputs[0], "the inputs")
-        outputs = self.wiring.replayed(given, survey)
-        if not self.built:
-            self.wiring.inputs.shape = given[0].shape
-            self._is_built(inputs, {})
-        return outputs, sum(widths)
-
-    def _is_built(self, inputs: tuple[Any, ...], options: Options) -> None:
-        super()._is_built(inputs, options)
-        if inputs and self.schema.inlets[0].shape is None:
-            shapes = [one.shape[1:] for one in nest.leaves(inputs[0]) if isinstance(one, Symbol)]
-            columns = self.schema.inlets[0].columns if len(shapes) == 1 else None
-            inlets = tuple(Inlet(shape, columns) for shape in shapes)
-            ports = self.wiring.input_ports if self.wired else Ports.like(inputs[0])
-            self.schema = replace(self.schema, inlets=inlets, ports=ports)
-
-    def build(self, input_shape: Any) -> None:
-        """Make the weights. As in Keras, this shape starts with the batch: `(None, 4)`."""
-
-    def build_for(self, *inputs: Any, **options: Any) -> None:
-        if self.wired:
-            self.outline(*inputs, **options)
-        else:
-            super().build_for(*inputs, **options)
-
-    def build_directly(self, *inputs: Any, **options: Any) -> None:
-        self.trial().outline(*inputs, **options)  # so that an error comes before any weight is made
-        self.outline(*inputs, **options)
-        self.draw_weights(self.own_rng, self.dtype)
-
-    def trial(self) -> Any:
-        """Return a model on which shapes can be tried without building this one for them."""
-        if self.built:
-            return self
-        built = [layer for layer in self.inventory.layers if layer.built]
-        return copy.deepcopy(self, {id(one): one for one in (*built, *self.inventory.variables)})
-
     # What users ask.
 
     @property
     def layers(self) -> list[Any]:
         """The layers directly inside. If the model was made from symbols, its inputs are too."""
-        unique = {id(layer): layer for layer in super().sublayers()}
+        unique = {id(layer): layer for layer in Layer.sublayers(self)}  # in a subclass's attributes
         wired = [layer for layer in self.wiring.layers if not isinstance(layer, Operation)]
         return Fixed([*wired, *unique.values()])
 
@@ -294,27 +194,17 @@ class Graph(Layer):
     def _symbols(self, symbols: Any) -> Any:
         if not (self.wired and self.built):
             raise ValueError("Only a model that starts with an Input has symbols for its values.")
-        return nest.mapped(lambda symbol: symbol, symbols)
+        return nest.mapped(lambda symbol: symbol, symbols)  # in a new list or dict
 
     input = property(lambda self: self._symbols(self.wiring.inputs))
     output = property(lambda self: self._symbols(self.wiring.outputs))
     inputs = property(lambda self: nest.leaves(self.input))
     outputs = property(lambda self: nest.leaves(self.output))
 
-    def input_symbols(self) -> Any:
-        ports = self.schema.ports or Ports()
-        starts = self.wiring.starts if self.wired else nest.leaves(self.built_for[0][0])
-        shapes = ((None, *(inlet.shape or ())) for inlet in self.schema.inlets)
-        return ports.join([Symbol(shape, one.dtype) for shape, one in zip(shapes, starts)])
-
-    def ports_of(self, outputs: Any) -> Ports:
-        """Name the outputs. For a subclass, only what its `call` gave can show them."""
-        return self.wiring.output_ports if self.wired else Ports.like(outputs, stem="output")
-
     @property
     def input_shape(self) -> Any:  # type: ignore[override]
         """The shape of one example, once it is known. For several inputs, a list or a dict."""
-        return (self.schema.ports or Ports()).join([one.shape for one in self.schema.inlets])
+        return self.schema.ports.join([one.shape for one in self.schema.inlets])
 
     @property
     def output_shape(self) -> Any:
@@ -325,29 +215,7 @@ class Graph(Layer):
     @property
     def columns(self) -> Any:  # type: ignore[override]
         """The names of the features, in order, if the model or its first layer has seen a frame."""
-        return (self.schema.ports or Ports()).join([one.columns for one in self.inlets()])
-
-    def schema_for_reading(self) -> Schema:
-        takes_any = not (self.built or (self.wired and self.wiring.layers))
-        return Schema(self.inlets(), self.schema.tasks, None if takes_any else self.schema.ports)
-
-    def inlets(self) -> tuple[Inlet, ...]:
-        """Return the schema's inputs, with what the layers that take them know."""
-        notes = self.inventory.notes
-        if "readers" not in notes:
-            notes["has ids"] = any(layer.takes_ids for layer in self.inventory.layers)
-            readers = ((start, self.wiring.readers(start)) for start in self.wiring.starts)
-            notes["readers"] = [(start, nodes, _takers(nodes)) for start, nodes in readers]
-        inlets = []
-        starts = itertools.cycle(notes["readers"])  # a subclass has one start for all its inputs
-        for inlet, (start, nodes, layers) in zip(self.schema.inlets, starts):
-            may_be_ids = notes["has ids"] or start.dtype.kind in "iu"
-            known = [inlet.columns, *(one.columns for one in layers)]
-            known += [node.columns.get(start) for node in nodes]
-            columns = next(filter(None, known), None)
-            keeps_integers = may_be_ids and not any(map(_wants_floats, layers))
-            inlets.append(Inlet(inlet.shape, columns, keeps_integers))
-        return tuple(inlets)
+        return self.schema.ports.join([one.columns for one in self.inlets()])
 
     @property
     def trainable(self) -> bool:
@@ -366,14 +234,3 @@ def _task_of(output: Symbol) -> Task:
         return Task()
     position = [id(one) for one in nest.leaves(output.node.outputs)].index(id(output))
     return output.node.layer.schema.task_of(position)
-
-
-def _takers(readers: list[Node]) -> list[Any]:
-    """List the layers, but no model with several inputs: what it knows is not about one."""
-    return [n.layer for n in readers if not isinstance(n.layer, Graph) or len(n.sources) == 1]
-
-
-def _wants_floats(layer: Any) -> bool:
-    if getattr(layer, "wired", False) and layer.wiring.nodes:
-        return _wants_floats(layer.wiring.nodes[0].layer)
-    return bool(layer.by_hand and not layer.takes_ids)

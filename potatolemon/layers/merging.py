@@ -13,10 +13,9 @@ class _Merge(Layer):
     count: int | None = None  # of inputs, if only one number will do
 
     def call(self, inputs: Any) -> Any:
-        if not isinstance(inputs, list | tuple) or len(inputs) != (self.count or len(inputs) or 1):
-            raise TypeError(
-                f"{self} takes a list of {self.count or 'several'} inputs: layer([a, b])."
-            )
+        if not (isinstance(inputs, list | tuple) and inputs and self.count in (None, len(inputs))):
+            count = self.count or "several"
+            raise TypeError(f"{self} takes a list of {count} inputs: layer([a, b]).")
         return self.merge(*inputs)
 
     def merge(self, *inputs: Any) -> Any:

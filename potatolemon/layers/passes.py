@@ -36,9 +36,8 @@ def flattened(wiring: Any) -> Plan:
 
 def quickened(plan: Plan) -> Plan:
     # A rewrite changes a value on its way to one layer, so nothing else may read that value.
-    readers = Counter(
-        [*(s for node in plan.nodes for s in node.sources), *nest.leaves(plan.outputs)]
-    )
+    readers = Counter(source for node in plan.nodes for source in node.sources)
+    readers.update(nest.leaves(plan.outputs))
     only_reader = {n.inputs[0]: n for n in plan.nodes if n.simple and readers[n.inputs[0]] == 1}
     _relu_after_pooling(plan, only_reader)
     _crop(plan, only_reader)
@@ -55,13 +54,10 @@ def _relu_after_pooling(plan: Plan, only_reader: dict[Symbol, Node]) -> None:
     """ReLU keeps the order of its inputs, so it can wait until max pooling has left fewer."""
     for node in plan.nodes:
         after = only_reader.get(node.outputs) if node.simple else None
-        pools = after is not None and type(after.layer) in (MaxPooling1D, MaxPooling2D)
-        if (
-            after
-            and pools
-            and (type(node.layer.activation), type(after.layer.activation))
-            == (activations.ReLU, activations.Linear)
-        ):
+        if after is None or type(after.layer) not in (MaxPooling1D, MaxPooling2D):
+            continue
+        kinds = type(node.layer.activation), type(after.layer.activation)
+        if kinds == (activations.ReLU, activations.Linear):
             node.layer = _with_activation(node.layer, activations.linear)
             after.layer = _with_activation(after.layer, activations.relu)
 
@@ -83,17 +79,16 @@ class _Crop(Layer):
         return x if x.mask is not None else x[:, *map(slice, sizes)]
 
 
+def _unpadded_windows(layer: Layer) -> Windows | None:
+    windows = getattr(layer, "windows", None)
+    plain = registry.is_built_in(layer) and not isinstance(layer.activation, Layer)
+    return windows if plain and isinstance(windows, Windows) and not windows.same else None
+
+
 def _crop(plan: Plan, only_reader: dict[Symbol, Node]) -> None:
     for start in plan.inputs:
         stack, node = [], only_reader.get(start)
-        while (
-            node
-            and registry.is_built_in(node.layer)
-            and not isinstance(node.layer.activation, Layer)
-        ):
-            windows = getattr(node.layer, "windows", None)
-            if not isinstance(windows, Windows) or windows.same:
-                break
+        while node and (windows := _unpadded_windows(node.layer)):
             stack.append(windows)
             node = only_reader.get(node.outputs)
         if len(stack) > 1:

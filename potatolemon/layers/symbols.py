@@ -28,7 +28,7 @@ class Ending(NamedTuple):
 class Symbol(Lookalike):
     """Its shape starts with the batch, and has `None` for each size that may vary."""
 
-    level = 3
+    level = 3  # above tracked values, which a node holds as constants
     node: "Node | None" = None  # that computes it
     masked_axes = 0  # how many of its first axes have a mask, for padded sequences
 
@@ -87,6 +87,11 @@ class Input(Symbol):
             )
         if self.dtype.kind not in "biuf":
             raise ValueError(f"Inputs must be numbers; dtype={dtype!r} is not supported.")
+
+
+def batch_of(example: Shape, dtype: Any = np.float32) -> Symbol:
+    """Return a symbol for any number of such examples. All floats are alike to a symbol."""
+    return Symbol((None, *example), np.float32 if np.dtype(dtype).kind == "f" else dtype)
 
 
 def symbols_in(arguments: Any) -> list[Symbol]:

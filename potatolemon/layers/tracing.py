@@ -15,14 +15,14 @@ from potatolemon.support.lookalike import Options
 
 # For sizes that may vary: long enough for a few poolings, or else short enough for any table.
 FREE_SIZES = (64, 96), (3, 4)
-_MOST_VALUES = 1 << 26  # in a made-up example, whose shape may be a file's claim
+_MOST_VALUES = 1 << 26  # in a made-up example, so that a damaged file cannot use up the memory
 
 
 def trace(layer: Any, inputs: tuple[Any, ...], options: Options, new: bool) -> tuple[Any, int]:
     """Return symbols for the outputs, and how many values one example takes up on the way."""
     free = any(None in symbol.shape[1:] for symbol in symbols_in((inputs, options)))
     errors, in_training = [], []
-    for small, large in FREE_SIZES[: 1 + free]:
+    for small, large in FREE_SIZES if free else FREE_SIZES[:1]:
         if new and not layer.inventory.built_in:
             in_training = _try_in_training(layer, inputs, options, small)
         try:
@@ -53,7 +53,7 @@ def trace(layer: Any, inputs: tuple[Any, ...], options: Options, new: bool) -> t
 
     width = sum(getattr(output.value, "size", 0) for output, _, _ in steps)
     symbols = nest.refilled(first, map(symbol, nest.leaves(first), nest.leaves(second)))
-    return symbols, max(width, sum(one.size for one in nest.leaves(second))) // 3
+    return symbols, max(width, sum(one.size for one in nest.leaves(second))) // 3  # for 3 rows
 
 
 def _try_in_training(layer: Any, inputs: Any, options: Options, size: int) -> list[Step]:

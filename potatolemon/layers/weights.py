@@ -22,7 +22,7 @@ class Inventory:
     """All the layers and variables inside a layer, each once and in Keras's order."""
 
     def __init__(self, owner: "Owner") -> None:
-        self.edits = Variable.edits
+        self.edits = Variable.edits  # a count of changes to any layer, which shows if this is stale
         self.notes: dict[Any, Any] = {}  # whatever was worked out from them
         found: dict[int, Any] = {}
         waiting = [owner]
@@ -108,9 +108,8 @@ class Owner:
             raise ValueError(
                 f"The {name or 'weight'} of {self} depends on a size that is None. Give that size."
             )
-        variable = Variable(
-            None, trainable=trainable, name=name, regularizer=regularizers.get(regularizer)
-        )
+        regularizer = regularizers.get(regularizer)
+        variable = Variable(None, trainable=trainable, name=name, regularizer=regularizer)
         variable.shape, variable.initializer = tuple(map(int, shape)), initializers.get(initializer)
         variable.listed, variable.watched = listed, trainable and self.trainable
         key = name if name and name not in self.declared else str(len(self.declared))
@@ -118,7 +117,8 @@ class Owner:
             key = name
             vars(self)[name] = variable
         vars(self)["declared"] = {**self.declared, key: variable}
-        Variable.edits += not self._declaring
+        if not self._declaring:
+            Variable.edits += 1
         return variable
 
     def _held(self, kind: type) -> Iterator[tuple[str, Any]]:

@@ -17,6 +17,12 @@ class Start(Layer):
     stem, unlisted = "input_layer", True
 
 
+def _start_node(symbol: Symbol) -> Node:
+    layer = Start(name=getattr(symbol, "name", None))
+    vars(layer).update(built=True, uses=(Node(layer, (symbol,), {}, symbol),))
+    return Node(layer, (), {}, symbol)
+
+
 def unused_name(stem: str, taken: Iterable[str]) -> str:
     taken = set(taken)
     return next(n for i in itertools.count() if (n := f"{stem}_{i}" if i else stem) not in taken)
@@ -35,19 +41,15 @@ class Wiring:
         self.nodes: list[Node] = []  # first, so that copying goes forwards and needs no deep stack
         self.inputs, self.outputs = _flat(inputs, "inputs"), _flat(outputs, "outputs")
         starts = nest.leaves(self.inputs)
-        self.starts = {
-            one: Node(Start(name=getattr(one, "name", None)), (), {}, one) for one in starts
-        }
+        self.starts = {symbol: _start_node(symbol) for symbol in starts}
         if len(self.starts) < len(starts):
             raise ValueError("The same Input is listed twice.")
-        for symbol, node in self.starts.items():
-            vars(node.layer).update(built=True, uses=(Node(node.layer, (symbol,), {}, symbol),))
         every, met = self._walk()
         self.nodes += [node for node in every if node.inputs or node.options]
         self.layers = self._in_keras_order(every, met)
         taken, reached = {layer.name for layer in self.layers}, set(every)
-        for layer in [node.layer for node in (*self.starts.values(), *self.nodes)]:
-            give_name(layer, taken)
+        for node in self.all_nodes():
+            give_name(node.layer, taken)
         for node in self.starts.values():
             if node not in reached:
                 raise ValueError(
@@ -57,6 +59,9 @@ class Wiring:
         for layer in self.layers:
             vars(layer)["used_twice"] = vars(layer).get("used_twice") or uses[id(layer)] > 1
         self.input_ports, self.output_ports = self._ports(self.inputs), self._ports(self.outputs)
+
+    def all_nodes(self) -> list[Node]:
+        return [*self.starts.values(), *self.nodes]
 
     def producer(self, symbol: Symbol) -> Node:
         node = self.starts.get(symbol) or symbol.node
@@ -111,7 +116,7 @@ class Wiring:
 
     def leading_to(self, layer: Any) -> "Wiring":
         """Return the part that computes a layer's output, with only the inputs that it needs."""
-        uses = [node for node in (*self.starts.values(), *self.nodes) if node.layer is layer]
+        uses = [node for node in self.all_nodes() if node.layer is layer]
         if len(uses) > 1:
             raise ValueError(f"{layer} is used {len(uses)} times, so it has no single output.")
         needed = set(nest.leaves(uses[0].outputs))
@@ -140,7 +145,8 @@ class Chain(Wiring):
         self.layers = []
 
     def append(self, layer: Any, output: Symbol) -> None:
-        vars(layer)["used_twice"] = any(layer is other for other in self.layers)
+        twice_elsewhere = bool(layer.uses and vars(layer).get("used_twice"))
+        vars(layer)["used_twice"] = twice_elsewhere or any(layer is one for one in self.layers)
         self.outputs = layer.use((self.outputs,), {}, output)
         self.nodes.append(self.outputs.node)
         self.layers.append(layer)

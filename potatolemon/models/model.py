@@ -117,7 +117,7 @@ class Model(Steps):
         """
         reject_unknown("fit", unknown, _FIT.keys() - {"self", "unknown"})
         reject_words(_FIT.values(), {"shuffle": shuffle})
-        size = whole("batch_size", 32 if batch_size is None else batch_size)
+        size = _limit(batch_size) or 32
         first = whole("initial_epoch", initial_epoch, 0)
         reader = self.reader()
         training = read_dataset(reader, x, y, sample_weight, class_weight, complete=True)
@@ -185,9 +185,8 @@ class Model(Steps):
         data = read_dataset(reader, x, y, sample_weight)
         model, board = predicting.with_weights(self, reader), self._board(reader)
         size = _limit(batch_size) or 32
-        hooks = Hooks(
-            callbacks, self, {"verbose": verbose, "epochs": 1, "steps": data.batches(size)}
-        )
+        params = {"verbose": verbose, "epochs": 1, "steps": data.batches(size)}
+        hooks = Hooks(callbacks, self, params)
         logs = evaluation.evaluate(model, board, data, hooks, size, _limit(batch_size))
         if not np.isfinite(logs.get("loss", 0)):
             raise FloatingPointError("The loss is not finite. Are some inputs far too large?")
@@ -203,9 +202,8 @@ class Model(Steps):
         """Return each row's loss, without penalties on the weights, to find the worst errors."""
         reader = self.reader()
         data = read_dataset(reader, x, y, None)
-        return evaluation.row_losses(
-            predicting.with_weights(self, reader), data, _limit(batch_size)
-        )
+        model = predicting.with_weights(self, reader)
+        return evaluation.row_losses(model, data, _limit(batch_size))
 
     @strict
     def predict(
@@ -251,19 +249,14 @@ class Model(Steps):
             raise TypeError("A model with its own call has no symbols. Return the value from call.")
         front = Model(seed=self.seed, dtype=self.dtype)
         if isinstance(self.wiring, Chain):
-            end = (
-                [id(one) for one in self.layers].index(id(last))
-                if isinstance(layer, str)
-                else layer
-            )
+            end = [*map(id, self.layers)].index(id(last)) if isinstance(layer, str) else layer
             front.set_chain(self.layers[: end + 1 or None], *self.wiring.fresh_inputs())
             front.schema = replace(self.schema, tasks=())
             return front
         front.adopt(self.wiring.leading_to(last))
         inlets = dict(zip(self.wiring.starts, self.schema.inlets))
-        front.schema = replace(
-            front.schema, inlets=tuple(map(inlets.__getitem__, front.wiring.starts))
-        )
+        needed = tuple(inlets[start] for start in front.wiring.starts)
+        front.schema = replace(front.schema, inlets=needed)
         return front
 
     @property

@@ -40,9 +40,8 @@ def read_inputs(model: "Model", x: Any) -> Reader:
 
 def with_weights(model: "Model", reader: Reader) -> Any:
     """Return the model, or if it needs no weights and is not built, a copy that is."""
-    for layer in model.inventory.layers:
-        layer.require_ready()
-    if model.built or (model.wired and not model.wiring.layers and model.overrides("test_step")):
+    model.require_all_ready()
+    if model.built or (not model.has_call and model.overrides("test_step")):
         return model
     trial = model.trial()
     trial.outline(symbols_for(reader))
@@ -56,7 +55,7 @@ def call(model: "Model", inputs: Any, training: bool | None, options: Options) -
         raise TypeError("A model takes its inputs as one argument: an array, a list or a dict.")
     x, *others = inputs
     reader = read_inputs(model, nest.mapped(value_of, x) if _has_tracked(x) else x)
-    ports = reader.schema.ports or Ports()
+    ports = reader.schema.ports
     if not model.built:
         model.build_directly(symbols_for(reader), *as_symbols(others), **as_symbols(options))
     if not (training or this_thread.tapes or others or options):
@@ -109,9 +108,9 @@ def outputs(
 
 
 def _for_array(model: "Model", x: Array, verbose: Any) -> Any:
-    """Reading a row takes longer than a small model does, so note which arrays need no reading."""
+    """Checking `x` takes longer than a small model does, so skip that for a familiar array."""
     notes, key = model.inventory.notes, ("routine", x.shape[1:], x.dtype)
-    if 0 < len(x) <= notes.get(key, 0):
+    if 0 < len(x) <= notes.get(key, 0):  # the most rows that may go this way
 
         def run(_: slice) -> Any:
             rows = np.ascontiguousarray(x, model.dtype)
@@ -125,7 +124,7 @@ def _for_array(model: "Model", x: Array, verbose: Any) -> Any:
     plain = model.built and model.inventory.built_in and type(a) is np.ndarray
     if plain and table.shape == x.shape and x.dtype.kind == "f":
         # With more rows, a wider dtype is checked for digits that would be lost.
-        rows = inference.piece_rows(model, (reader.schema.ports or Ports()).join([table]))
+        rows = inference.piece_rows(model, reader.schema.ports.join([table]))
         notes[key] = rows if x.dtype == model.dtype else min(rows, FEWEST_ROWS - 1)
     return a
 
@@ -135,9 +134,8 @@ def _batches(model: "Model", x: Any, size: int | None) -> Iterator[Reader]:
         for number, batch in enumerate(sources.one_pass(x)):
             with located(f"batch {number}"):
                 one_input = len(model.schema.inlets) == 1
-                has_targets = isinstance(batch, tuple) or (
-                    one_input and sources.is_list_of_batches([batch])
-                )
+                listed_pair = one_input and sources.is_list_of_batches([batch])
+                has_targets = listed_pair or isinstance(batch, tuple)
                 reader = read_inputs(model, batch[0] if has_targets else batch)
                 reader.tables = [one.checked() for one in reader.tables]
             yield reader
@@ -157,7 +155,7 @@ def _for_tables(
     model: "Model", reader: Reader, most_rows: int | None, verbose: Any, boil_down: BoilDown
 ) -> Any:
     model = with_weights(model, reader)
-    tables, ports = reader.tables, reader.schema.ports or Ports()
+    tables, ports = reader.tables, reader.schema.ports
     count, bar = len(tables[0]), None
     whole: dict[str, Any] = {}
     rows = min(inference.piece_rows(model, ports.join(tables)), most_rows or count)

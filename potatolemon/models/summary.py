@@ -6,7 +6,7 @@ from typing import Any
 from potatolemon import activations
 from potatolemon.layers import Layer
 from potatolemon.layers.graph import Graph
-from potatolemon.layers.symbols import Symbol
+from potatolemon.layers.symbols import batch_of
 from potatolemon.layers.wiring import Chain, give_name
 from potatolemon.support import nest
 
@@ -36,7 +36,7 @@ def _rows(model: Graph) -> list[tuple[str, ...]]:
     else:
         headings.insert(3, "Connected to")
         rows = []
-        for node in (*wiring.starts.values(), *wiring.nodes):
+        for node in wiring.all_nodes():
             sources = ", ".join(wiring.producer(one).layer.name for one in node.sources)
             rows.append(row(node.layer, shape_of(node.outputs), sources))
     taken = {layer.name for layer in model.layers}
@@ -44,7 +44,7 @@ def _rows(model: Graph) -> list[tuple[str, ...]]:
         if all(layer is not wired for wired in wiring.layers):
             give_name(layer, taken)
             outputs = layer.survey(*layer.built_for)[0] if layer.built_for else []
-            shapes = [Symbol((None, *one.shape[1:])) for one in nest.leaves(outputs)]
+            shapes = [batch_of(one.shape[1:]) for one in nest.leaves(outputs)]
             rows.append(row(layer, shape_of(shapes) or "?", *[""] * (len(headings) - 4)))
     return [tuple(headings), *rows]
 

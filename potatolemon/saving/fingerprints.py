@@ -53,9 +53,8 @@ def _sample(layer: Any, whole: bool, as_ids: bool) -> list[float]:
             inputs, options = nest.mapped(lambda one: _made_up(one, as_ids), layer.built_for)
             context = Context(False, np.random.default_rng(0), np.dtype(np.float64), nested=True)
             # As in a trace, no variable can be changed.
-            with thread_state(
-                tapes=(), context=None if layer.by_hand else context, tracing=True, added=()
-            ):
+            outer = None if layer.by_hand else context
+            with thread_state(tapes=(), context=outer, tracing=True, added=()):
                 if layer.by_hand:
                     return samples + _spaced(layer.forward(*inputs, Context())[0])
                 for z in nest.leaves(layer(*inputs, **options)):
@@ -65,7 +64,7 @@ def _sample(layer: Any, whole: bool, as_ids: bool) -> list[float]:
 
 def fingerprint(layer: Layer, whole: bool) -> list[float] | None:
     """Sample the layer's activation and, if `whole`, its output with the weights as they are."""
-    for as_ids in (False, True)[: 1 + (not layer.by_hand)]:
+    for as_ids in [False] if layer.by_hand else [False, True]:
         with contextlib.suppress(Exception):  # it takes only some inputs
             first, second = (_sample(layer, whole, as_ids) for _ in range(2))
             return first if agree(first, second) else None  # or it draws random numbers

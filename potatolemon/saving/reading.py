@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon.data.ports import Ports
 from potatolemon.layers.graph import Graph
-from potatolemon.layers.symbols import Input, Symbol
+from potatolemon.layers.symbols import Input, Symbol, batch_of
 from potatolemon.layers.wiring import Start, Wiring
 from potatolemon.saving import fingerprints, migration
 from potatolemon.saving.archive import MOST_NESTING, Archive, FileFormatError, opened
@@ -83,7 +82,7 @@ def _layer(archive: Archive, entry: dict[str, Any]) -> Any:
     elif "inside" in entry and getattr(layer, "wired", False):
         shape = entry["schema"]["inputs"][0]["shape"]
         if shape and not layer.built:  # a chain that was made without an Input
-            layer.outline(Symbol((None, *shape)))
+            layer.outline(batch_of(shape))
     return layer
 
 
@@ -140,9 +139,9 @@ def _restore_model(model: Any, archive: Archive, number: int, variables: dict[st
     if not model.wired and model.built:
         outputs = model.outline(model.input_symbols())
         model.trainer.meet(model.ports_of(outputs), nest.leaves(outputs))
-    vars(model).update(
-        {name: one for name, one in optimizers.items() if not hasattr(type(model), name)}
-    )
+    for name, one in optimizers.items():
+        if not hasattr(type(model), name):  # a file must not replace a method
+            vars(model)[name] = one
     model.trainer.trained = [variables[key] for key in compiled["trainable"]]
     model.trainer.memory = decode(compiled["memory"], archive) or {}
 
@@ -177,19 +176,19 @@ def load_weights(model: "Model", path: FilePath) -> None:
         weights = [archive.take(name) for name in header["weights"]]
         schema = decode_schema(header["schema"], archive)
         split_seed = int(header.get("split_seed", model.split_seed))
-        ports, output_names = schema.ports or Ports(), list(header.get("output_names", []))
+        ports, output_names = schema.ports, list(header.get("output_names", []))
         dtypes = header.get("input_dtypes") or ["float32"] * len(schema.inlets)
         starts = [Symbol((None, *(i.shape or ())), d) for i, d in zip(schema.inlets, dtypes)]
-    can_be_called = not model.wired or model.wiring.layers
-    if can_be_called and not model.built and schema.inlets[0].shape:
-        (trial := model.trial()).outline(ports.join(starts))
+    if model.has_call and not model.built and schema.inlets[0].shape:
+        trial = model.trial()
+        trial.outline(ports.join(starts))
         if (shapes := [one.shape for one in trial.weights]) != [one.shape for one in weights]:
             raise ValueError(f"The weights in {path} do not fit this model's, of shapes {shapes}.")
         model.build_directly(ports.join(starts))
     model.set_weights(weights)
     # The weights mean nothing without the order of their columns and of their classes.
     inlets = list(model.schema.inlets)
-    saved = _in_order(schema.inlets, ports.names, (model.schema.ports or Ports()).names)
+    saved = _in_order(schema.inlets, ports.names, model.schema.ports.names)
     for i, (own, other) in enumerate(zip(inlets, saved)):
         inlets[i] = own._replace(columns=other.columns)
     tasks = _in_order(schema.tasks, output_names, model.wiring.output_ports.names)

@@ -31,9 +31,8 @@ def encode(value: Any, arrays: dict[str, Array], refer: Callable[[Any], Any] | N
         return {"slice": encode([value.start, value.stop, value.step], arrays)}
     if value is ...:
         return {"slice": None}
-    if isinstance(value, np.dtype) or (
-        isinstance(value, type) and issubclass(value, np.generic | float | int)
-    ):
+    number_type = isinstance(value, type) and issubclass(value, np.generic | float | int)
+    if number_type or isinstance(value, np.dtype):
         return np.dtype(value).name
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
@@ -113,15 +112,10 @@ def decode(value: Any, archive: Archive) -> Any:
 
 
 def encode_schema(schema: Schema, arrays: dict[str, Array]) -> dict[str, Any]:
-    ports = schema.ports or Ports()
-    inputs = zip(ports.names, schema.inlets)
-    return {
-        "form": ports.form,
-        "inputs": [
-            {"name": name, "shape": one.shape, "columns": one.columns} for name, one in inputs
-        ],
-        "tasks": [vars(task) | {"classes": encode(task.classes, arrays)} for task in schema.tasks],
-    }
+    named = zip(schema.ports.names, schema.inlets)
+    inputs = [{"name": name, "shape": one.shape, "columns": one.columns} for name, one in named]
+    tasks = [vars(task) | {"classes": encode(task.classes, arrays)} for task in schema.tasks]
+    return {"form": schema.ports.form, "inputs": inputs, "tasks": tasks}
 
 
 def decode_schema(entry: dict[str, Any], archive: Archive) -> Schema:

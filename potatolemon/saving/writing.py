@@ -150,9 +150,8 @@ def require_savable(model: "Model") -> _Description:
             if not (fingerprints.made_alike(old, new) and fingerprints.agree(*samples)):
                 raise ValueError(f"{old} {fingerprints.CHANGED}")
     except Exception as error:
-        raise ValueError(
-            f"The model cannot be saved, as it would not load back. {error}"
-        ) from error
+        message = f"The model cannot be saved, as it would not load back. {error}"
+        raise ValueError(message) from error
     return description
 
 
@@ -164,8 +163,7 @@ def save_model(model: "Model", path: FilePath, scores: dict[str, float] | None =
 def save_weights(model: "Model", path: FilePath, scores: dict[str, float] | None = None) -> None:
     if not model.weights:
         raise ValueError("The model has no weights yet. Start it with an Input, or call fit.")
-    for layer in model.inventory.layers:
-        layer.require_ready()
+    model.require_all_ready()
     arrays = {f"weights/{i}": weight.value for i, weight in enumerate(model.weights)}
     _write(model, path, _about_weights(model, list(arrays), arrays), arrays, scores)
 

@@ -84,7 +84,8 @@ def _squeeze(a: Any, axis: Any = None) -> Any:
     return np.reshape(a, [n for i, n in enumerate(a.shape) if i not in gone])
 
 
-def _split(a: Any, sections: Any, axis: int = 0, even: bool = True) -> list[Any]:
+def _split(a: Any, indices_or_sections: Any, axis: int = 0, *, even: bool = True) -> list[Any]:
+    sections = indices_or_sections
     if np.ndim(sections) == 0:
         parts = (np.split if even else np.array_split)(np.empty(a.shape[axis]), sections)
         sections = np.cumsum([len(part) for part in parts[:-1]], dtype=int).tolist()
@@ -139,6 +140,7 @@ def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
 
 
 def _triangle(a: Any, k: int, keep: Callable[[Any, Any], Any]) -> Any:
+    # An exported size may itself be an array lookalike, which `like` lets make its own range.
     rows, columns = (np.arange(n, like=n if hasattr(n, "level") else None) for n in a.shape[-2:])
     return np.where(keep(columns, rows[:, None] + k), a, np.zeros((), a.dtype))
 
@@ -177,21 +179,24 @@ def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
     a, letters = terms.pop(0)
     while terms:
         b, others = terms.pop(0)
-        later = wanted + "".join(t for _, t in terms)
-        batch = "".join(c for c in letters if c in others and c in later)
-        inner = "".join(c for c in letters if c in others and c not in later)
-        rows = "".join(c for c in letters if c not in others and c in later)
-        columns = "".join(c for c in others if c not in letters and c in later)
-        a, b = (
-            _arrange(a, letters, batch + rows + inner),
-            _arrange(b, others, batch + inner + columns),
-        )
-        n, sizes = len(batch), (a.shape[: a.ndim - len(inner)], b.shape[len(batch + inner) :])
-        # Against one matrix the rows can stay apart, and so keep their mask if they have one.
-        a = a.reshape(*a.shape[:n], math.prod(sizes[0][n:]), -1) if n else a.reshape(*sizes[0], -1)
-        c = a @ b.reshape(*b.shape[:n], -1, math.prod(sizes[1]))
-        a, letters = c.reshape((*c.shape[:n], *sizes[0][n:], *sizes[1])), batch + rows + columns
+        a, letters = _product(a, letters, b, others, wanted + "".join(t for _, t in terms))
     return _arrange(a, letters, wanted)
+
+
+def _product(a: Any, letters: str, b: Any, others: str, needed: str) -> tuple[Any, str]:
+    """Multiply two of einsum's operands, summing over the letters that are not `needed` later."""
+    batch = "".join(c for c in letters if c in others and c in needed)
+    inner = "".join(c for c in letters if c in others and c not in needed)
+    rows = "".join(c for c in letters if c not in others and c in needed)
+    columns = "".join(c for c in others if c not in letters and c in needed)
+    a = _arrange(a, letters, batch + rows + inner)
+    b = _arrange(b, others, batch + inner + columns)
+    n = len(batch)
+    row_sizes, column_sizes = a.shape[n : n + len(rows)], b.shape[n + len(inner) :]
+    # Against one matrix the rows can stay apart, and so keep their mask if they have one.
+    a = a.reshape(*a.shape[:n], math.prod(row_sizes), -1) if n else a.reshape(*row_sizes, -1)
+    c = a @ b.reshape(*b.shape[:n], -1, math.prod(column_sizes))
+    return c.reshape((*c.shape[:n], *row_sizes, *column_sizes)), batch + rows + columns
 
 
 def _each_once(a: Any, letters: str) -> tuple[Any, str]:
@@ -214,12 +219,9 @@ def _reduce(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda a, axis=0, **options: function(a, axis, **options)
 
 
-def _rows(a: Any) -> Any:
-    return a if np.ndim(a) > 1 else np.reshape(a, (1, -1))
-
-
-def _columns(a: Any) -> Any:
-    return a if np.ndim(a) > 1 else np.reshape(a, (-1, 1))
+def _matrices(arrays: Any, shape: tuple[int, int]) -> list[Any]:
+    """Give each vector this shape, which makes it a row or a column."""
+    return [a if np.ndim(a) > 1 else np.reshape(a, shape) for a in arrays]
 
 
 COMPOSITES: dict[Any, Callable[..., Any]] = {
@@ -256,12 +258,10 @@ COMPOSITES: dict[Any, Callable[..., Any]] = {
     np.hstack: lambda arrays: np.concatenate(
         [a if np.ndim(a) else np.ravel(a) for a in arrays], int(np.ndim(arrays[0]) > 1)
     ),
-    np.vstack: lambda arrays: np.concatenate([_rows(a) for a in arrays]),
-    np.column_stack: lambda arrays: np.concatenate([_columns(a) for a in arrays], 1),
-    np.split: lambda a, indices_or_sections, axis=0: _split(a, indices_or_sections, axis),
-    np.array_split: lambda a, indices_or_sections, axis=0: _split(
-        a, indices_or_sections, axis, False
-    ),
+    np.vstack: lambda arrays: np.concatenate(_matrices(arrays, (1, -1))),
+    np.column_stack: lambda arrays: np.concatenate(_matrices(arrays, (-1, 1)), 1),
+    np.split: _split,
+    np.array_split: functools.partial(_split, even=False),
     np.flip: _flip,
     np.roll: _roll,
     np.pad: _pad,

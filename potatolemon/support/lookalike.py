@@ -134,6 +134,7 @@ OPERATORS: dict[str, np.ufunc] = {
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
 }
+_UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.abs, "invert": np.invert}
 _COMPARISONS = np.less, np.less_equal, np.equal, np.not_equal, np.greater_equal, np.greater
 _METHODS = (
     "all any argmax argmin argsort clip copy cumsum diagonal dot max mean min prod ravel repeat "
@@ -145,7 +146,17 @@ for _name, _ufunc in OPERATORS.items():
     setattr(Lookalike, f"__r{_name}__", _operator(_ufunc, swapped=True))
 for _name, _ufunc in zip(("lt", "le", "eq", "ne", "ge", "gt"), _COMPARISONS):
     setattr(Lookalike, f"__{_name}__", _operator(_ufunc, swapped=False))
-for _name, _ufunc in dict(neg=np.negative, pos=np.positive, abs=np.abs, invert=np.invert).items():  # noqa: C408
+for _name, _ufunc in _UNARY.items():
     setattr(Lookalike, f"__{_name}__", _method(_ufunc))
 for _name in _METHODS.split():
     setattr(Lookalike, _name, _method(getattr(np, _name)))
+
+
+def add_in_place_operators(cls: type[Lookalike], apply: Callable[..., Any] | None = None) -> None:
+    """Make `a += b` and its kin call `np.add(a, b, out=a)`, or else `apply(np.add, a, b)`."""
+
+    def method(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
+        return lambda a, b: apply(ufunc, a, b) if apply else ufunc(a, b, out=a)
+
+    for name, ufunc in OPERATORS.items():
+        setattr(cls, f"__i{name}__", method(ufunc))

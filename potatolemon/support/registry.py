@@ -44,8 +44,8 @@ def key_of(name: str) -> str:
     return name.lower().replace("_", "")  # so that "LeakyReLU" and "leaky_relu" are one name
 
 
-def _base_name(kind: str) -> str:
-    return next(base.__name__ for base in Configurable.__subclasses__() if base.kind == kind)
+def _base_names(kind: str) -> list[str]:
+    return [base.__name__ for base in Configurable.__subclasses__() if base.kind == kind]
 
 
 def register(kind: str, entry: Entry, *spellings: str) -> Entry:
@@ -53,17 +53,14 @@ def register(kind: str, entry: Entry, *spellings: str) -> Entry:
     name = getattr(entry, "__name__", "")
     if not name.isidentifier():
         raise ValueError(f"Only a function defined with def can be registered; received {entry!r}.")
-    for spelling in (name, *spellings):
+    keys = [key_of(spelling) for spelling in (name, *spellings)]
+    for key, spelling in zip(keys, (name, *spellings)):
         # A layer is never asked for by name, so a learner's own LSTM hides nothing.
-        if (
-            key_of(spelling) in _built_in[kind]
-            and kind != "layer"
-            and key_of(spelling) not in _FREE
-        ):
+        if key in _built_in[kind] and kind != "layer" and key not in _FREE:
             raise ValueError(f"{spelling!r} is the name of a built-in {kind}. Choose another name.")
-    _entries[kind] |= {key_of(spelling): entry for spelling in (name, *spellings)}
+    _entries[kind] |= dict.fromkeys(keys, entry)
     if is_built_in(entry):
-        _built_in[kind] |= {key_of(spelling): entry for spelling in (name, *spellings)}
+        _built_in[kind] |= dict.fromkeys(keys, entry)
     _spellings[kind].update(spellings or [name])
     return entry
 
@@ -72,11 +69,7 @@ def find(kind: str, name: str, built_in: bool | None = None) -> Any:
     """Return the class or function that has this name: the library's, the user's, or either."""
     table = _entries[kind] if built_in is None else _built_in[kind] if built_in else own(kind)
     if key_of(name) not in table:
-        ways = [
-            f"subclass {base.__name__}"
-            for base in Configurable.__subclasses__()
-            if base.kind == kind
-        ]
+        ways = [f"subclass {base}" for base in _base_names(kind)]
         if kind in _MODULES:
             ways.insert(0, f"put @{_MODULES[kind]}.register above the function")
         raise UnknownNameError(
@@ -167,7 +160,7 @@ class Configurable(ABC):
             return from_function(found)
         raise TypeError(
             f"The {cls.kind} must be a name, or an instance of a subclass of "
-            f"{_base_name(cls.kind)}; received {spec!r}."
+            f"{_base_names(cls.kind)[0]}; received {spec!r}."
         )
 
     def settings(self) -> dict[str, Any]:

@@ -46,7 +46,7 @@ class Compilable(Graph):
         weights = list(loss_weights) if isinstance(loss_weights, tuple) else loss_weights
         jit = choice("jit_compile", jit_compile, (False, True))
         trainer = Trainer(optimizers.get(optimizer), loss, weights, metrics, jit)
-        if self.wired and self.wiring.layers:
+        if self.wired and self.has_call:
             trainer.meet(self.wiring.output_ports, nest.leaves(self.wiring.outputs))
         if self._trainer and trainer.optimizer is self.optimizer:
             trainer.trained = self._trainer.trained

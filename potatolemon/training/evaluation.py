@@ -50,9 +50,8 @@ def row_losses(model: "Model", data: Dataset, most_rows: int | None) -> Array:
                 total += head.weight * _mean_by_row(head.loss, y, a, weight)
         return total
 
-    return np.concatenate(
-        [one for c in large_chunks(data) for one in on_all_cores(model, step, c, most_rows)]
-    )
+    by_chunk = (on_all_cores(model, step, chunk, most_rows) for chunk in large_chunks(data))
+    return np.concatenate([losses for pieces in by_chunk for losses in pieces])
 
 
 def _mean_by_row(loss: Any, y: Any, a: Any, weight: Any) -> Any:
@@ -79,7 +78,7 @@ def evaluate(
     most_rows: int | None = None,
 ) -> Logs:
     """Return the scores of the whole set."""
-    if model.wired and not model.wiring.layers and not model.overrides("test_step"):
+    if not (model.has_call or model.overrides("test_step")):
         raise TypeError(f"{model} has neither a call nor a test_step, so it cannot be evaluated.")
 
     def step(batch: Any, rows: int) -> Any:

@@ -94,23 +94,23 @@ def make_heads(outputs: Ports, loss: Any, weights: Any, given_metrics: Any) -> l
         by_position = isinstance(given, list) and (several or what != "metrics")
         if not (by_position or isinstance(given, dict)):
             return [given] * len(outputs.names)
-        return Ports(outputs.names, "list").split(given, what, outputs.names * optional)
+        return Ports(outputs.names, "list").split(given, what, outputs.names if optional else ())
 
     heads = []
-    parts = (
-        for_each(loss, "loss", False),
-        for_each(weights, "loss_weights", True),
-        for_each(given_metrics or None, "metrics", True),
-    )
-    for i, (name, own_loss, weight, own) in enumerate(zip(outputs.names, *parts)):
-        prefix, listed = f"{name}_" * several, nest.leaves([] if own is None else own)
+    each_loss = for_each(loss, "loss", optional=False)
+    each_weight = for_each(weights, "loss_weights", optional=True)
+    each_metrics = for_each(given_metrics or None, "metrics", optional=True)
+    for i, name in enumerate(outputs.names):
+        own, weight = each_metrics[i], each_weight[i]
+        prefix, listed = f"{name}_" if several else "", nest.leaves([] if own is None else own)
         labels = ["loss", *(metric.label for metric in listed)]
         if len(set(labels)) < len(labels):
             raise ValueError(
                 f"Each metric needs a name of its own; give one name=. Found {labels}."
             )
         weight = 1.0 if weight is None else number("Each of loss_weights", weight, 0)
-        heads.append(Head(i, prefix, own_loss, weight, {prefix + one.label: one for one in listed}))
+        named = {prefix + one.label: one for one in listed}
+        heads.append(Head(i, prefix, each_loss[i], weight, named))
     return heads
 
 

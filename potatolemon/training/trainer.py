@@ -10,7 +10,7 @@ from potatolemon.autodiff.tape import Tracked
 from potatolemon.data.ports import Ports
 from potatolemon.data.reader import Outlet, Reader
 from potatolemon.layers.graph import Graph
-from potatolemon.layers.symbols import Symbol
+from potatolemon.layers.symbols import Symbol, batch_of
 from potatolemon.metrics import Mean, Metric
 from potatolemon.optimizers import Optimizer
 from potatolemon.support import nest
@@ -22,8 +22,7 @@ def outlets_of(
     model: Graph, ports: Ports, shapes: list[Shape], dtypes: list[Any]
 ) -> tuple[Ports, list[Symbol]]:
     """Return the ports and the symbols of a model's outputs. A model that is not built stays so."""
-    given = [Symbol((None, *s), np.float32 if d.kind == "f" else d) for s, d in zip(shapes, dtypes)]
-    outputs = model.trial().outline(ports.join(given))
+    outputs = model.trial().outline(ports.join(list(map(batch_of, shapes, dtypes))))
     return model.ports_of(outputs), nest.leaves(outputs)
 
 
@@ -78,25 +77,22 @@ class Trainer:
             weights = outputs.split(weight, "sample_weight", optional=names)
         ys = outputs.split(y, "y", optional=names)
         ys = [one if getattr(one, "watched", False) else value_of(one) for one in ys]
-        found = [
-            a if isinstance(a, Tracked) else Tracked(a) for a in outputs.split(y_pred, "y_pred")
-        ]
+        predicted = outputs.split(y_pred, "y_pred")
+        found = [a if isinstance(a, Tracked) else Tracked(a) for a in predicted]
         return list(zip(self.heads, ys, found, weights))
 
     def reader(self, model: Graph, needs_y: bool) -> Reader:
-        for layer in model.inventory.layers:
-            layer.require_ready()
+        model.require_all_ready()
 
         def outlets(
             ports: Ports, shapes: list[Shape], dtypes: list[Any]
         ) -> tuple[Ports, list[Outlet]]:
-            if model.wired and not model.wiring.layers and not needs_y:
+            if not (model.has_call or needs_y):
                 return Ports(), []  # it has nothing but steps of its own, as a GAN does
             outputs, symbols = outlets_of(model, ports, shapes, dtypes)
             self.meet(outputs, symbols)
-            return outputs, [
-                Outlet(s.shape[1:], head.wanted) for s, head in zip(symbols, self.heads)
-            ]
+            pairs = zip(symbols, self.heads)
+            return outputs, [Outlet(symbol.shape[1:], head.wanted) for symbol, head in pairs]
 
         return Reader(model.schema_for_reading(), outlets, model.dtype, needs_y)
 

@@ -14,7 +14,7 @@ from potatolemon.autodiff.following import thread_state
 from potatolemon.autodiff.tape import GradientTape, Tracked
 from potatolemon.data.reader import Outlet
 from potatolemon.layers import Context, Embedding, Layer
-from potatolemon.layers.symbols import Symbol
+from potatolemon.layers.symbols import batch_of
 from potatolemon.losses import Loss
 from potatolemon.optimizers import Optimizer
 from potatolemon.regularizers import Regularizer
@@ -101,9 +101,8 @@ def check_loss(loss: Loss, shape: Shape, unbounded: bool) -> None:
 def check_regularizer(regularizer: Regularizer, shape: Shape) -> None:
     w = np.random.default_rng(0).normal(size=shape)
     what = f"The gradient of {type(regularizer).__name__}"
-    check_gradient(
-        what, lambda: regularizer.forward(w)[0], w, regularizer.forward(w)[1].copy(), _WAY_OUT
-    )
+    claimed = regularizer.forward(w)[1].copy()
+    check_gradient(what, lambda: regularizer.forward(w)[0], w, claimed, _WAY_OUT)
 
 
 @np.errstate(all="ignore")
@@ -113,7 +112,7 @@ def check_layer(layer: Layer, shape: Shape) -> None:
     layer.trainable = True
     if layer.by_hand:
         layer.activation = activations.linear  # which is checked on its own
-    output_shape = layer.outline(Symbol((None, *shape))).shape[1:]
+    output_shape = layer.outline(batch_of(shape)).shape[1:]
     for one in layer.inventory.variables:
         values = one.value if one.drawn else one.initializer(one.shape, "d", rng)
         one.value = values.astype(np.float64)
@@ -136,7 +135,8 @@ def check_layer(layer: Layer, shape: Shape) -> None:
             raise GradientError(
                 f"{layer} outputs shape {z.shape[1:]}, but build says {output_shape}."
             )
-        total = np.sum(z * (dz := rng.normal(size=z.shape)))
+        dz = rng.normal(size=z.shape)
+        total = np.sum(z * dz)
     # Sublayers have weights of one name, so all but the first get a number.
     sources: dict[str, Tracked] = {}
     for i, one in enumerate(layer.trainable_weights):

@@ -278,6 +278,13 @@ def test_a_layer_used_twice_has_no_single_output():
         model.up_to("shared")
 
 
+def test_a_layer_used_twice_still_has_no_single_output_after_joining_another_chain():
+    shared = Dense(3)
+    Model([Input((3,)), shared, shared]).up_to(0)
+    with pytest.raises(ValueError, match="more than once"):
+        _ = shared.output
+
+
 def test_the_summary_shows_connections_and_counts_shared_weights_once():
     x, shared, lines = Input((3,), name="x"), Dense(3, name="shared"), []
     Model(x, x + shared(shared(x))).summary(print_fn=lines.append)
