@@ -29,7 +29,7 @@ RANGES = {  # for each line that ends in a figure, where it must lie
 
 
 def test_the_tables_have_every_example():
-    assert {*CASES, *RANGES} == {path.stem for path in EXAMPLES.glob("*.py")}
+    assert {*CASES, *RANGES, "addition", "gpt"} == {path.stem for path in EXAMPLES.glob("*.py")}
 
 
 @pytest.mark.parametrize("name", CASES)

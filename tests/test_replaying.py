@@ -130,3 +130,12 @@ def test_the_reading_path_is_short_and_has_the_formulas():
     assert sum(source.count("\n") for source in sources) <= 1000
     for formula in "x @ w + b", "def train_step", "def backpropagate", "m += (1 - beta_1) * dw":
         assert any(formula in source for source in sources)
+
+
+def test_a_method_that_is_replaced_on_the_instance_runs_in_every_step():
+    model, calls = Model([Input((6,)), layers.Dense(1)]), []
+    model.compile("sgd", "mse")
+    apply = model.optimizer.apply
+    model.optimizer.apply = lambda *given: calls.append(apply(*given))
+    model.fit(X, IDS, 5, 10, 0)
+    assert len(calls) == 90

@@ -38,6 +38,8 @@ class Layer(Calling, registry.Configurable):
     def __call__(self, *inputs: Any, training: bool | None = None, **options: Any) -> Any:
         """Run the layer, making its weights if need be. `training` reaches the layers inside."""
         outer = this_thread.context
+        if "mask" in options:
+            inputs = self.apply_mask_option(inputs, options)
         if type(outer) is not Context:
             return self.call_from_outside(inputs, training, options)
         inputs = tracked(inputs, outer.dtype)

@@ -150,7 +150,7 @@ class Calling(Building):
             f"{self} is given padded sequences, and its result would depend on the padding. Use a "
             "layer that honours masks, such as a recurrent one, GlobalAveragePooling1D or "
             "LayerNormalization, or take the mask off with ops.unmask(x). A layer of your own that "
-            "treats each step alone may set supports_masking = True."
+            "treats each step alone may set supports_masking = True; any other takes mask=."
         )
 
     def doubted(self, x: Any, context: Context) -> Any:
@@ -170,6 +170,12 @@ class Calling(Building):
         marked = Tracked(x.value).record([x, *self.inventory.trainable], raise_doubt)
         marked.mask = x.mask
         return marked
+
+    def apply_mask_option(self, inputs: Any, options: Options) -> Any:
+        """Turn `layer(x, mask=…)` into a mask on `x`, unless the layer's `call` takes one."""
+        if "mask" in _parameters(type(self)) or (mask := options.pop("mask")) is None:  # type: ignore[arg-type]
+            return inputs
+        return registry.find("layer", "WithMask", built_in=True)()(inputs[0], mask), *inputs[1:]
 
     def make_ready(self, inputs: tuple[Any, ...], options: Options, outer: Context) -> None:
         if this_thread.added and not outer.nested:  # this call's losses replace the last one's
@@ -221,8 +227,10 @@ class Calling(Building):
                 outputs, map(with_mask, nest.leaves(outputs), itertools.cycle(given))
             )
         if self.supports_masking and mask is not None and isinstance(outputs, Tracked):
-            fits = outputs.mask is None and outputs.shape[:-1][: mask.ndim] == mask.shape
-            return with_mask(outputs, mask) if fits else outputs
+            if outputs.shape[:-1][: mask.ndim] == mask.shape:
+                return with_mask(outputs, mask) if outputs.mask is None else outputs
+            if "mask" not in names:  # it has joined the steps without knowing which are real
+                self.refuse_mask()
         return outputs
 
     # From outside any model.
@@ -262,7 +270,7 @@ class Calling(Building):
 
     @np.errstate(over="ignore", under="ignore")
     def run_outermost(self, inputs: Any, options: Options, context: Context) -> Any:
-        """Return tracked values if a tape is recording, and otherwise arrays."""
+        """Return tracked values if a tape is recording or there is a mask, and otherwise arrays."""
         for layer in self.inventory.layers:
             layer.require_ready()
         if not this_thread.tapes:
@@ -270,8 +278,8 @@ class Calling(Building):
         with thread_state(context=context):
             outputs = self(*inputs, **options)  # type: ignore[operator]
             values = nest.mapped(value_of, outputs)
-        if this_thread.tapes:
-            return outputs
+        if this_thread.tapes or any(one.mask is not None for one in nest.leaves(outputs)):
+            return outputs  # an array could not pass the mask on to the next layer, or to a loss
         return self.note_early(nest.mapped(np.array, values))
 
     def note_early(self, arrays: Any) -> Any:

@@ -74,10 +74,10 @@ class Embedding(Layer):
         try:
             z = np.take(table, ids, axis=0)
         except IndexError:
+            wrong = f"{x[ids >= self.input_dim][0]:g}" if type(x) is np.ndarray else "others"
             raise ValueError(
-                f"{self} takes whole numbers from 0 to {self.input_dim - 1}; received "
-                f"{x[ids >= self.input_dim][0]:g}. Its input_dim must be one more than the largest "
-                "id."
+                f"{self} takes whole numbers from 0 to {self.input_dim - 1}; received {wrong}. Its "
+                "input_dim must be one more than the largest id."
             ) from None
 
         def backward(dz: Array, gradients: Gradients) -> Array | None:

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from potatolemon.autodiff.following import value_of
 from potatolemon.layers.base import Layer
 from potatolemon.layers.calling import with_mask
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Shape
+from potatolemon.support.lookalike import Options
 
 
 def require_sequences(layer: Layer, shape: Shape, features: int | None = None) -> None:
@@ -40,9 +42,33 @@ class Masking(Layer):
         super().__init__(**options)
         self.mask_value = number("mask_value", mask_value)
 
+    def survey(self, inputs: tuple[Any, ...], options: Options) -> tuple[Any, int]:
+        source = inputs[0].ending.layer if inputs and getattr(inputs[0], "ending", None) else None
+        if source and (
+            source.declared or np.any(getattr(source, "offset", getattr(source, "mean", 0)))
+        ):
+            raise ValueError(
+                f"After {source}, the padding no longer equals {self.mask_value:g}. Put {self} "
+                "first, or give an Embedding mask_zero=True."
+            )
+        return super().survey(inputs, options)
+
     def call(self, x: Any) -> Any:
         if x.ndim < 3:
             require_sequences(self, x.shape)
         real = np.sum((x.value != self.mask_value).astype(np.float32), axis=-1) > 0
         real = real if x.mask is None else real & x.mask
         return with_mask(with_mask(x, None) * real[..., None], real)
+
+
+class WithMask(Layer):
+    """What `layer(x, mask=real)` puts before the layer."""
+
+    handles_masks = True
+
+    def call(self, x: Any, real: Any) -> Any:  # type: ignore[override]
+        if not 1 < np.ndim(real) <= x.ndim or real.shape != x.shape[: real.ndim]:
+            raise ValueError(
+                f"The mask for shape {x.shape} must be {x.shape[:2]}; received {np.shape(real)}."
+            )
+        return with_mask(x, value_of(real) != 0)

@@ -13,6 +13,7 @@ from potatolemon.data import precision
 from potatolemon.data.features import conform
 from potatolemon.data.table import Table
 from potatolemon.layers.base import Layer
+from potatolemon.layers.calling import with_mask
 from potatolemon.layers.context import Backward, Context
 from potatolemon.support.arguments import choice
 from potatolemon.support.arrays import Array, Shape, as_float
@@ -83,7 +84,6 @@ class Normalization(Layer):
     only shifted, so that a new value in it stays moderate.
     """
 
-    supports_masking = True
     mean: Any  # variables, unless they were given
     variance: Any
     adapted: Any
@@ -145,6 +145,14 @@ class Normalization(Layer):
             mean, variance = value_of(self.mean), value_of(self.variance)
             _require_digits(mean, np.sqrt(variance), dtype, self.columns)
         super().initialize(rng, dtype)
+
+    def call_on_padded(self, x: Any) -> Any:
+        if not self.fixed:
+            raise ValueError(
+                f"{self} is given padded sequences, and adapt would count their padding. Give it "
+                "the mean and the variance of the real steps instead."
+            )
+        return with_mask(self.call(with_mask(x, None)), x.mask)
 
     def weights_were_set(self) -> None:
         self.adapted[...] = 1

@@ -74,6 +74,11 @@ class Recurrent(Layer):
         self.return_sequences, self.return_state = return_sequences, return_state
         self.go_backwards = go_backwards
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "trainable" and "copied" in vars(self) and not self.built:
+            raise AttributeError(f"Bidirectional runs copies of {self}. Set its own trainable.")
+        super().__setattr__(name, value)
+
     def cell(self, zx: Array, zh: Array, states: States) -> tuple[States, CellBackward]:
         """Take one step, from each gate's weighted sums of the input (`zx`) and of h (`zh`)."""
         raise NotImplementedError

@@ -39,6 +39,7 @@ class Bidirectional(Layer):
             type(layer)(**layer.settings() | {"go_backwards": backwards})
             for backwards in (False, True)
         )
+        layer.copied = True
 
     def call(self, sequences: Any, initial_state: Any = None) -> Any:
         halves: Any = None, None

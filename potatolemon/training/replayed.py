@@ -40,6 +40,9 @@ def _can_replay(model: "Model") -> bool:
         model.inventory.layers,
         [head.loss for head in model.trainer.heads if head.loss],
     )
+    for part in model, model.optimizer:
+        if any(callable(getattr(type(part), name, None)) for name in vars(part)):
+            return False  # a method has been replaced on the instance
     own = [layer for layer in layers if not registry.is_built_in(layer)]
     penalized = set(model.inventory.penalized)
     if any(not x.by_hand or x.sublayers() or penalized.intersection(x.weights) for x in own):

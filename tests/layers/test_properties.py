@@ -90,7 +90,7 @@ CASES = [  # a layer, and the shape of an example
 ]
 # These take several inputs or are made of other layers, and have tests of their own.
 JOINING = {"Add", "Average", "Concatenate", "Dot", "Multiply", "Subtract", "Operation", "Model"}
-JOINING |= {"Masking"}
+JOINING |= {"Masking", "WithMask"}
 every_layer = pytest.mark.parametrize(("layer", "shape"), CASES, ids=str)
 
 

@@ -138,6 +138,7 @@ SEQUENCE_LAYERS = {
     "SimpleRNN",
 }
 SEQUENCE_LAYERS |= {"TimeDistributed", "Masking", "PositionEmbedding", "ReversibleEmbedding"}
+SEQUENCE_LAYERS |= {"WithMask"}
 
 
 def test_the_chosen_stacks_have_every_layer():

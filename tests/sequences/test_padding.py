@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from potatolemon import GradientTape, Input, Model, layers, ops, optimizers, utils
+from potatolemon import GradientTape, Input, Model, layers, losses, metrics, ops, optimizers, utils
 
 SENTENCES = [[3, 1, 4, 1], [5, 2], [6], [2, 6, 5], [3, 5, 1, 2], [4, 4]]
 
@@ -59,8 +59,8 @@ def padded_model(middle, end):
     for name in middle:
         x = KEEP_STEPS[name](x)
     model = Model(ids, layers.Dense(3, "softmax")(ENDS[end](x)), seed=0, dtype="float64")
-    metrics = ["accuracy", "categorical_crossentropy"]
-    model.compile(optimizers.SGD(0.5), "sparse_categorical_crossentropy", metrics=metrics)
+    scores = ["accuracy", "categorical_crossentropy"]
+    model.compile(optimizers.SGD(0.5), "sparse_categorical_crossentropy", metrics=scores)
     return model
 
 
@@ -169,3 +169,44 @@ def test_pad_sequences_pads_and_cuts_as_keras_does():
     assert utils.pad_sequences([[[0.5, 1]], []]).tolist() == [[[0.5, 1]], [[0, 0]]]
     with pytest.raises(ValueError, match=r"0\.5"):
         utils.pad_sequences([[0.5]], dtype="int32")
+
+
+def test_the_mask_passes_between_calls_on_arrays():
+    x, y = np.array([[3, 1, 0, 0]]), np.array([[1, 2, 0, 0]])
+    embedding, lstm = layers.Embedding(7, 3, mask_zero=True), layers.LSTM(3)
+    assert_allclose(lstm(embedding(x)), lstm(embedding(x[:, :2])), atol=1e-7)
+    model, loss = Model([embedding, layers.Dense(3, "softmax")]), losses.CategoricalCrossentropy()
+    assert loss(y, model(x)) == pytest.approx(loss(y[:, :2], model(x[:, :2])))
+    scores = [metrics.CategoricalCrossentropy()(y[:, :n], model(x[:, :n])) for n in (2, 4)]
+    assert scores[0] == pytest.approx(scores[1])
+
+
+def test_a_mask_may_be_given_with_the_call():
+    x, real, lstm = np.arange(8.0).reshape(1, 4, 2), np.array([[1, 1, 0, 0]]), layers.LSTM(3)
+    assert_allclose(lstm(x, mask=real), lstm(x[:, :2], mask=None), atol=1e-7)
+    inputs = Input((4, 2)), Input((4,))
+    model = Model(inputs, layers.GlobalAveragePooling1D()(inputs[0], mask=inputs[1]))
+    assert model.predict([x, real]).tolist() == [[1, 2]]
+
+
+def test_what_cannot_know_of_the_padding_is_not_taken_at_its_word():
+    class Pooled(layers.Layer):
+        supports_masking = True
+
+        def call(self, x):
+            return x.mean(axis=1)
+
+    with pytest.raises(ValueError, match="mask="):
+        Model([Input((4, 1)), layers.Masking(), Pooled()])
+    scale = layers.Normalization()
+    scale.adapt(x := np.reshape([1, 3, 0, 0], (1, 4, 1)))
+    with pytest.raises(ValueError, match="real steps"):
+        Model([layers.Masking(), scale]).predict(x)
+
+
+@pytest.mark.parametrize(
+    "first", [layers.Dense(2), layers.Rescaling(1, -1), layers.Normalization()]
+)
+def test_masking_after_the_padding_has_been_changed_is_refused(first):
+    with pytest.raises(ValueError, match="no longer equals 0"):
+        Model([Input((4, 2)), first, layers.Masking()])

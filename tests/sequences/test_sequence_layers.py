@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from potatolemon import Input, Model, initializers, layers, losses, models, optimizers, plot
+from potatolemon import Input, Model, initializers, layers, losses, models, ops, optimizers, plot
 
 RNG = np.random.default_rng(0)
 IDS = RNG.integers(1, 9, (12, 6)) * (np.arange(6) < RNG.integers(1, 7, (12, 1)))
@@ -208,3 +208,35 @@ def test_the_plot_of_attention_shows_each_head_with_the_tokens_as_text():
     assert_allclose(ax.images[0].get_array()[:, 4:], scores[0, 1])
     with pytest.raises(ValueError, match="3 queries"):
         plot.attention(scores, ["a"])
+
+
+def test_freezing_the_layer_that_bidirectional_copied_is_refused():
+    layers.Bidirectional(lstm := layers.LSTM(2))
+    with pytest.raises(AttributeError, match="copies"):
+        lstm.trainable = False
+
+
+def test_a_model_without_an_input_takes_other_lengths():
+    model = Model([layers.Embedding(9, 3), layers.GRU(2), layers.Dense(1)])
+    twin = models.clone_model(model)
+    model.compile("sgd", "mse")
+    model.fit(IDS, IDS[:, 0], validation_data=(IDS[:, :2], IDS[:, 0]), verbose=0)
+    assert twin(IDS).shape == twin(IDS[:, :4]).shape == model.predict(IDS[:, :3]).shape
+
+
+def test_positions_from_arange_are_exported(tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+
+    class Positions(layers.Layer):
+        def __init__(self):
+            self.words, self.places = layers.Embedding(9, 3), layers.Embedding(8, 3)
+
+        def call(self, ids):
+            return self.words(ids) + self.places(ops.arange(ops.shape(ids)[-1]))
+
+    model = Model([Input((None,), dtype="int32"), Positions()])
+    model.export(tmp_path / "model.onnx")
+    found = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(
+        None, {"input": IDS.astype("f")}
+    )
+    assert_allclose(found[0], model.predict(IDS), atol=1e-6)
