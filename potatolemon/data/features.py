@@ -6,7 +6,6 @@ import numpy as np
 
 from potatolemon.data.cells import some
 from potatolemon.data.containers import as_array, column_names
-from potatolemon.data.order import require_same_order as require_same_order
 from potatolemon.data.table import Table
 from potatolemon.support.arrays import Shape
 

@@ -50,9 +50,8 @@ def is_list_of_batches(data: Any) -> bool:
 def _is_batch(item: Any) -> bool:
     if not (isinstance(item, tuple | list) and len(item) in (2, 3)):
         return False
-    return (
-        bool(getattr(item[0], "shape", ())) or isinstance(item[0], Mapping) or is_several(item[0])
-    )
+    x = item[0]
+    return bool(getattr(x, "shape", ())) or isinstance(x, Mapping) or is_several(x)
 
 
 def require_source(x: Any) -> None:

@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 
 from potatolemon.activations import Activation
 from potatolemon.autodiff.following import value_of
+from potatolemon.autodiff.tape import Tracked
+from potatolemon.data.containers import as_array
 from potatolemon.data.pairs import PairReader
 from potatolemon.data.targets import Kind, Task
 from potatolemon.support import registry
@@ -110,6 +112,13 @@ class Metric(registry.Configurable):
                 f"A compiled step cannot update the metric {self.label!r}. Give it to compile, and "
                 "return self.compute_metrics(x, y, y_pred) among the logs, or drop jit_compile."
             )
+        if isinstance(y_pred, Tracked) and (real := y_pred.mask) is not None:
+            y = as_array(y, "y_true")
+            if y.shape[: real.ndim] != real.shape:
+                raise ValueError(f"y_true has shape {y.shape}, but y_pred has {a.shape}.")
+            if not real.any():
+                return
+            y, a = y[real], a[real]  # padded steps count no more than they do in `fit`
         self._total = self.add(self._total, self.read_and_tally(y, a))
 
     def result(self) -> float:

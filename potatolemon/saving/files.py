@@ -47,9 +47,8 @@ def require_writable(path: Path, in_place: bool = False) -> None:
             patiently(lambda: path.open("ab")).close()
             return
         target = path.resolve()
-        trial = _hidden_twin(
-            next(folder for folder in target.parents if folder.exists()) / target.name
-        )
+        nearest = next(folder for folder in target.parents if folder.exists())
+        trial = _hidden_twin(nearest / target.name)
         trial.open("xb").close()
         patiently(trial.unlink)
 
