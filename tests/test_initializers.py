@@ -34,7 +34,7 @@ FIXED = [("zeros", 0), ("ones", 1), (initializers.Constant([1, 2]), [1, 2])]
 
 def test_the_tables_have_every_initializer():
     listed = names_of(initializers.get(spec) for spec, _ in RANDOM + FIXED)
-    assert listed == built_in(initializers.Initializer)
+    assert listed | {"Orthogonal"} == built_in(initializers.Initializer)  # see the sequence tests
 
 
 @pytest.mark.parametrize(("spec", "distribution"), RANDOM)

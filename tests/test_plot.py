@@ -32,6 +32,7 @@ TWO_POINTS = [1.4, 2.5], [0.6, 0.9]
 
 @pytest.fixture(autouse=True)
 def close_figures():
+    plt.close("all")
     yield
     plt.close("all")
 
@@ -71,6 +72,7 @@ def svg(ax):
 
 PICTURES = {
     "activation": lambda model, **ax: plot.activation("gelu", **ax),
+    "attention": lambda model, **ax: plot.attention(np.eye(3), **ax),
     "confusion_matrix": lambda model, **ax: plot.confusion_matrix(model, X, Y, **ax),
     "decision_boundary": lambda model, **ax: plot.decision_boundary(model, X, Y, **ax),
     "error_surface": lambda model, **ax: plot.error_surface(*TWO_POINTS, **ax),

@@ -57,6 +57,17 @@ def recurrent(cls):
     return model, X.reshape(-1, 3, 2) * (np.arange(3) <= IDS[:, None])[..., None], IDS
 
 
+def transformer(cls):
+    """Large enough to be cut into pieces for two cores."""
+    ids = Input((24,), dtype="int32")
+    x = layers.Embedding(9, 48, mask_zero=True)(ids)
+    x = x + layers.MultiHeadAttention(4, 12, dropout=0.1)(x, x, use_causal_mask=True)
+    x = layers.GlobalAveragePooling1D()(layers.Dense(3000, "relu")(layers.LayerNormalization()(x)))
+    model = cls(ids, layers.Dense(3, "softmax")(layers.BatchNormalization()(x)), seed=0)
+    model.compile("adam", "sparse_categorical_crossentropy")
+    return model, np.random.default_rng(0).integers(9, size=(45, 24)), IDS
+
+
 class Meddle(callbacks.Callback):
     def on_epoch_end(self, epoch, logs):
         if epoch == 8:
@@ -69,7 +80,7 @@ class Meddle(callbacks.Callback):
             self.model.layers[2].trainable = False
 
 
-@pytest.mark.parametrize("make", [chain, branches, recurrent])
+@pytest.mark.parametrize("make", [chain, branches, recurrent, transformer])
 @pytest.mark.parametrize("weight", [None, 1 + IDS], ids=["plain", "weighted"])
 def test_the_bits_are_those_of_train_step(make, weight, monkeypatch):
     results, steps, train_step = [], [], Model.train_step

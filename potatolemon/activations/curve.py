@@ -11,7 +11,6 @@ from potatolemon.autodiff.following import untracked
 from potatolemon.autodiff.slopes import value_and_slope
 from potatolemon.support import registry
 from potatolemon.support.arrays import Floats, as_float
-from potatolemon.support.lazy import lazy
 from potatolemon.support.shortcuts import each_time
 
 
@@ -32,9 +31,9 @@ class Curve(ABC):
     def on(self, method: Any, *arguments: Any) -> Any:
         return method(*arguments) if self.is_ours else each_time(method, *arguments)
 
-    @lazy
+    @property
     def is_ours(self) -> bool:
-        return registry.is_built_in(self) and "function" not in vars(self)
+        return registry.is_built_in(self) and not hasattr(self, "function")
 
     @np.errstate(over="ignore", under="ignore")
     def of_array(self, z: Any) -> Floats:

@@ -104,7 +104,10 @@ class GELU(Activation):
         return z * normal.cumulative(z)
 
     def derivative(self, z: Floats, a: Floats) -> Floats:
-        return normal.cumulative(z) + z * normal.density(z)
+        # Φ(z) is a / z, which is quicker to find than it was the first time. At 0 it is ½.
+        zero = (np.abs(z) < 1e-30).astype(z.dtype)
+        share: Floats = (a + 0.5 * zero) / (z + zero)
+        return share + z * normal.density(z)
 
 
 class SiLU(Activation, aliases=("silu", "swish")):

@@ -10,6 +10,7 @@ import numpy as np
 
 from potatolemon.support.composites import along, axes_of
 from potatolemon.support.lookalike import astype
+from potatolemon.support.shortcuts import REAL
 
 Rule = Callable[..., Any]
 _LN2, _LN10 = math.log(2), math.log(10)
@@ -97,7 +98,7 @@ def unbroadcast(gradient: Any, a: Any) -> Any:
 
 
 def _plain(array: Any) -> bool:
-    return isinstance(array, np.ndarray) and array.flags.c_contiguous
+    return type(array) in REAL and array.flags.c_contiguous
 
 
 def add_at(total: Any, index: Any, gradient: Any) -> None:
@@ -105,7 +106,11 @@ def add_at(total: Any, index: Any, gradient: Any) -> None:
     parts = index if isinstance(index, tuple) else (index,)
     if all(p is None or p is ... or isinstance(p, int | np.integer | slice) for p in parts):
         total[index] += gradient
-    elif _plain(total) and len(parts) == 1 and np.asarray(*parts).dtype.kind in "iu":
+    elif (
+        _plain(total)
+        and len(parts) == 1
+        and getattr(parts[0], "dtype", np.dtype(bool)).kind in "iu"
+    ):
         width = math.prod(total.shape[1:])  # NumPy is many times quicker on a flat array
         cells = np.reshape(parts[0], (-1, 1)).astype(np.intp) * width + np.arange(width)
         np.add.at(total.reshape(-1), cells.ravel(), np.ravel(gradient))

@@ -9,7 +9,7 @@ from potatolemon.autodiff.checks import clock
 from potatolemon.autodiff.following import TrackingError, this_thread, value_of
 from potatolemon.autodiff.tape import Tracked
 from potatolemon.support.arrays import Shape, all_finite, as_float
-from potatolemon.support.lookalike import OPERATORS, Lookalike, Options
+from potatolemon.support.lookalike import Lookalike, Options, add_in_place_operators
 
 
 class _Undrawn:
@@ -146,9 +146,4 @@ class Variable(Tracked):
         return f"Variable({self.value if self.drawn else self.shape!r}, name={self.name!r})"
 
 
-def _in_place(ufunc: np.ufunc) -> Any:
-    return lambda self, other: self.primitive(ufunc, (self, other), {"out": self})
-
-
-for _name, _ufunc in OPERATORS.items():
-    setattr(Variable, f"__i{_name}__", _in_place(_ufunc))
+add_in_place_operators(Variable, lambda ufunc, w, other: w.primitive(ufunc, (w, other), {"out": w}))

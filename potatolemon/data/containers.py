@@ -235,7 +235,9 @@ def _stacked(cells: Any, name: str) -> Array:
     try:
         array = np.asarray(cells)
     except ValueError as error:
-        raise ValueError(f"The rows of {name} differ in length. Pad or cut them to one.") from error
+        raise ValueError(
+            f"The rows of {name} differ in length. Pad them, as utils.pad_sequences does."
+        ) from error
     if array.dtype.kind == "U" and array.ndim and array is not cells:
         return np.array(cells, dtype=object)  # or numbers and NaN among the text would become text
     return array

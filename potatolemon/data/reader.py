@@ -51,6 +51,7 @@ class Reader:
     outlets_for: Outlets
     dtype: DTypeLike
     needs_y: bool = True
+    reads_sequences: bool = False  # if so, a length that no Input has fixed may vary
     # What the last data showed. The tables' shapes have no size left open.
     tables: Sequence[Table] = ()
     outputs: Ports = field(default_factory=Ports)
@@ -79,6 +80,13 @@ class Reader:
             _require_rows(tables[0], title, len(table))
         if len(given) > 1:
             require_same_order(**given)
+        if self.reads_sequences and inlets[0].shape is None:
+            free = [one._replace(shape=(None, *(one.shape or ())[1:])) for one in learned]
+            with contextlib.suppress(Exception):  # some layer needs the length
+                self.outlets_for(
+                    ports, [one.shape or () for one in free], [x.dtype for x in tables]
+                )
+                learned = free
         self.schema, self.tables = Schema(tuple(learned), self.schema.tasks, ports), tables
         return tables
 

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from potatolemon.jit.tape import Array, Operation, RecordingError, Shape, Tape, address, place
-from potatolemon.support.lookalike import OPERATORS, Lookalike, Options
+from potatolemon.support.lookalike import Lookalike, Options, add_in_place_operators
 
 # `pow` is slow, so its usual cases are spelt out.
 POWERS: dict[float, Any] = {0.5: np.sqrt, 2: lambda a: a * a, 3: lambda a: a * a * a}
@@ -110,12 +110,7 @@ class StandIn(Lookalike):
         assign(self, value)
 
 
-def _in_place(ufunc: np.ufunc) -> Any:
-    return lambda self, other: ufunc(self, other, out=self)
-
-
-for _name, _ufunc in OPERATORS.items():
-    setattr(StandIn, f"__i{_name}__", _in_place(_ufunc))
+add_in_place_operators(StandIn)
 
 
 def refuse(cause: str, advice: str = "") -> NoReturn:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from potatolemon import activations, initializers
 from potatolemon.layers.recurrent import CellBackward, Recurrent, States
-from potatolemon.support.arrays import Array, Shape
+from potatolemon.support.arrays import Array, Floats, Shape
 
 
 class SimpleRNN(Recurrent):
@@ -26,6 +26,14 @@ class SimpleRNN(Recurrent):
         return [h], backward
 
 
+class _Gate(activations.Sigmoid):
+    def derivative(self, z: Floats, a: Floats) -> Floats:
+        return a * (1 - a)  # much quicker, and a gate that has rounded to 1 may as well stay there
+
+
+_GATE = _Gate()
+
+
 class _Gated(Recurrent):
     def __init__(
         self,
@@ -37,6 +45,11 @@ class _Gated(Recurrent):
     ) -> None:
         super().__init__(units, activation, use_bias, **options)
         self.recurrent_activation = activations.get(recurrent_activation)
+
+    @property
+    def gate(self) -> activations.Activation:
+        usual = type(self.recurrent_activation) is activations.Sigmoid
+        return _GATE if usual else self.recurrent_activation
 
 
 class _Remembering(initializers.Initializer):
@@ -66,7 +79,7 @@ class LSTM(_Gated):
             self.starts[2] = _Remembering(self.starts[2])
 
     def cell(self, zx: Array, zh: Array, states: States) -> tuple[States, CellBackward]:
-        squash, gate, old_c = self.activation, self.recurrent_activation, states[1]
+        squash, gate, old_c = self.activation, self.gate, states[1]
         z = zx + zh
         gates, candidate = gate.forward(z[:3]), squash.forward(z[3])
         i, f, o = gates[0], gates[1], gates[2]
@@ -95,7 +108,7 @@ class GRU(_Gated):
     bias_rows = (2,)
 
     def cell(self, zx: Array, zh: Array, states: States) -> tuple[States, CellBackward]:
-        squash, gate = self.activation, self.recurrent_activation
+        squash, gate = self.activation, self.gate
         z_gates = zx[:2] + zh[:2]
         gates = gate.forward(z_gates)
         k, r = gates[0], gates[1]

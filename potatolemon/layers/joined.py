@@ -40,6 +40,10 @@ class Joined(Layer):
         """False with no wired layers and no `call`, as in a GAN that has only a `train_step`."""
         return not self.wired or bool(self.wiring.layers)
 
+    @property
+    def reads_sequences(self) -> bool:
+        return not self.built and any(layer.handles_masks for layer in self.inventory.layers)
+
     def require_all_ready(self) -> None:
         for layer in self.inventory.layers:
             layer.require_ready()

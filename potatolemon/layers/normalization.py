@@ -131,20 +131,25 @@ class BatchNormalization(_Standardizing):
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         [z], backward = self.forward_in_pieces([x], context, map)
-        return z, lambda dz, gradients: backward([dz], gradients)[0]
+        return z, lambda dz, gradients: backward([dz], gradients, map)[0]
 
     def forward_in_pieces(
         self, pieces: list[Array], context: Context, each: Callable[..., Iterable[Any]]
-    ) -> tuple[list[Array], Callable[[list[Array], Gradients], list[Array]]]:
+    ) -> tuple[list[Array], Callable[..., list[Array]]]:
         """`forward` for a batch that is cut into pieces. `each` is `map`, perhaps on all cores."""
         count = sum(x.size for x in pieces) // pieces[0].shape[-1]
         from_batch = context.training and self.trainable and count > 1  # one value has no spread
         mean, variance = self.moving_mean.value, self.moving_variance.value
         if from_batch:
             mean = _total(each(column_sums, pieces)) / count
-        centred = list(each(lambda x: x - spread(mean, x), pieces))
+
+        def centre(x: Array) -> tuple[Array, Any]:
+            x = x - spread(mean, x)
+            return x, column_sums(np.square(x)) if from_batch else None
+
+        centred, squares = zip(*each(centre, pieces))
         if from_batch:
-            variance = _total(each(lambda c: column_sums(np.square(c)), centred)) / count
+            variance = _total(squares) / count
             self._remember(mean, variance)
         inverse = self.inverse_deviation(variance)
         gain = spread(value_of(self.gamma) * inverse, pieces[0])
@@ -155,7 +160,7 @@ class BatchNormalization(_Standardizing):
                 z += spread(self.beta.value, z)
             return z
 
-        def backward(dzs: list[Array], gradients: Gradients) -> list[Array]:
+        def backward(dzs: list[Array], gradients: Gradients, each: Any) -> list[Array]:
             sums = each(lambda dz, c: (column_sums(dz), column_sums(dz * c)), dzs, centred)
             total, along = map(_total, zip(*sums))
             if self.scale:

@@ -4,6 +4,7 @@ Pieces also stay in the processor's cache, where a whole batch of images does no
 outside, all of them together are one step.
 """
 
+import contextlib
 import functools
 import math
 import threading
@@ -21,6 +22,7 @@ from potatolemon.layers.nodes import Plan, run_nodes
 from potatolemon.layers.normalization import BatchNormalization
 from potatolemon.layers.symbols import Node
 from potatolemon.support import nest, parallel, registry
+from potatolemon.support.shortcuts import REAL
 
 _PIECE = 1 << 20  # values in a piece: with smaller ones, threads queue for Python's lock
 _FEWEST_ROWS = 8
@@ -48,9 +50,13 @@ class _Piece:
         self.values, self.context = values, context
         self.steps: list[Any] = []  # a list for each stretch between batch normalizations
 
-    def run(self, nodes: list[Node]) -> None:
+    def run(self, nodes: list[Node], needed: Any = ()) -> None:
         with thread_state(tapes=(), context=self.context), GradientTape() as tape:
             run_nodes(nodes, self.values)
+            for (
+                symbol
+            ) in needed:  # an activation waits to be needed, and then only one thread works
+                self.values[symbol].value  # noqa: B018
         self.steps.append(tape.steps)
 
 
@@ -118,9 +124,7 @@ class InPieces(Plan):
     def run(self, inputs: list[Any]) -> Any:
         context, tapes = this_thread.context, this_thread.tapes
         ordinary = tapes and context.training is not None and not this_thread.tracing
-        if not (
-            ordinary and type(inputs[0].value) is np.ndarray and len(cuts := self.cut(inputs)) > 1
-        ):
+        if not (ordinary and type(inputs[0].value) in REAL and len(cuts := self.cut(inputs)) > 1):
             return super().run(inputs)
         shared: Any = context.rng, len(inputs[0]), [], threading.Lock()
         starts = [
@@ -134,7 +138,9 @@ class InPieces(Plan):
             _Piece(dict(zip(self.inputs, own)), replace(context, rng=_Draws(shared, rows)))
             for own, rows in zip(starts, cuts)
         ]
-        with parallel.team() as team:
+        notes = getattr(inputs[0].value, "notes", None)  # of a step that is noted for replaying
+        team_up = functools.partial(contextlib.nullcontext, notes) if notes else parallel.team
+        with team_up() as team:
             joints = self._forward(pieces, context, team)
         # The last activation is left for outside, where a loss can take its logits.
         outputs = [
@@ -149,9 +155,9 @@ class InPieces(Plan):
             for parts, d_output in zip(ends, d_outputs):
                 for own, part, rows in zip(gradients, parts, cuts):
                     _add(own, part, None if d_output is None else d_output[rows])
-            self._backward(
-                pieces, joints, gradients, any(tape.persistent for tape in tapes) or len(tapes) > 1
-            )
+            again = len(tapes) > 1 or tapes[0].persistent
+            with team_up() as team:
+                self._backward(pieces, joints, gradients, again, team)
             found = [
                 [_dense(own.get(x)) for own, x in zip(gradients, parts)] for parts in zip(*starts)
             ]
@@ -172,11 +178,14 @@ class InPieces(Plan):
         joints, start = [], 0
         for i, node in enumerate(self.nodes):
             if type(node.layer) is BatchNormalization:
-                team.map(_Piece.run, pieces, [self.nodes[start:i]] * len(pieces))
+                team.map(
+                    functools.partial(_Piece.run, nodes=self.nodes[start:i], needed=node.inputs),
+                    pieces,
+                )
                 xs = [piece.values[node.inputs[0]] for piece in pieces]
                 if xs[0].mask is not None:
                     node.layer.refuse_mask()
-                values = team.map(lambda x: x.value.astype(context.dtype, copy=False), xs)
+                values = [x.value.astype(context.dtype, copy=False) for x in xs]
                 own = replace(context, training=node.options.get("training", context.training))
                 values, backward = node.layer.forward_in_pieces(values, own, team.map)
                 zs = [_part(z, xs[0].watched or node.layer.trainable) for z in values]
@@ -184,20 +193,23 @@ class InPieces(Plan):
                     piece.values[node.outputs] = z
                 joints.append((node.layer, xs, zs, backward))
                 start = i + 1
-        team.map(_Piece.run, pieces, [self.nodes[start:]] * len(pieces))
+        team.map(functools.partial(_Piece.run, nodes=self.nodes[start:]), pieces)
         return joints
 
     def _backward(
-        self, pieces: list[_Piece], joints: list[Any], gradients: list[Any], again: bool
+        self, pieces: list[_Piece], joints: list[Any], gradients: list[Any], again: bool, team: Any
     ) -> None:
-        with parallel.team() as team:
-            for i, joint in reversed(list(enumerate([None, *joints]))):
-                stretches = [piece.steps[i][:] if again else piece.steps[i] for piece in pieces]
-                team.map(backpropagate, stretches, gradients)
-                if joint and joint[2][0] in gradients[0] and joint[2][0].watched:
-                    (layer, xs, zs, backward), places = joint, Gradients()
-                    dxs = backward([_dense(own.pop(z)) for own, z in zip(gradients, zs)], places)
-                    for own, x, dx in zip(gradients, xs, dxs):
-                        _add(own, x, dx)
-                    for name, gradient in places.items():
-                        _add(gradients[0], layer.declared[name], gradient)
+        for i, joint in reversed(list(enumerate([None, *joints]))):
+            stretches = [piece.steps[i][:] if again else piece.steps[i] for piece in pieces]
+            team.map(backpropagate, stretches, gradients)
+            if joint is None:
+                break
+            (layer, xs, zs, backward), places = joint, Gradients()
+            if zs[0] in gradients[0] and zs[0].watched:
+                dxs = backward(
+                    [_dense(own.pop(z)) for own, z in zip(gradients, zs)], places, team.map
+                )
+                for own, x, dx in zip(gradients, xs, dxs):
+                    _add(own, x, dx)
+                for name, gradient in places.items():
+                    _add(gradients[0], layer.declared[name], gradient)

@@ -1,6 +1,7 @@
 """From a user's `x` to checked outputs."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +34,9 @@ def read_inputs(model: "Model", x: Any) -> Reader:
     def outlets(*inputs: Any) -> tuple[Ports, list[Outlet]]:
         return outlets_of(model, *inputs)[0], []
 
-    reader = Reader(model.schema_for_reading(), outlets, model.dtype)
+    reader = Reader(
+        model.schema_for_reading(), outlets, model.dtype, reads_sequences=model.reads_sequences
+    )
     reader.inputs(x)
     return reader
 
@@ -58,7 +61,18 @@ def call(model: "Model", inputs: Any, training: bool | None, options: Options) -
     ports = reader.schema.ports
     if not model.built:
         model.build_directly(symbols_for(reader), *as_symbols(others), **as_symbols(options))
-    if not (training or this_thread.tapes or others or options):
+        model.schema = replace(model.schema, inlets=reader.schema.inlets)
+    padded = any(layer.handles_masks for layer in model.inventory.layers) and not (
+        others or options
+    )
+    if padded:  # an array could not pass the mask of a padded output on to a loss
+        padded = any(one.masked_axes for one in nest.leaves(model.outline(symbols_for(reader))))
+    padded = padded or any(
+        getattr(one, "mask", None) is not None
+        for one in ports.split(x, "x")
+        if isinstance(one, Tracked)
+    )
+    if not (training or this_thread.tapes or others or options or padded):
         return model.note_early(_for_tables(model, reader, None, 0, None))
     values = []
     for given, table in zip(ports.split(x, "x"), reader.tables):
@@ -90,6 +104,8 @@ def outputs(
     if type(x) is np.ndarray and x.ndim and not (hooks or boil_down or batch_size):
         return _for_array(model, x, verbose)
     if _has_tracked(x):
+        if any(getattr(one, "mask", None) is not None for one in nest.leaves(x)):
+            raise TypeError("predict would lose this value's mask. Call model(x) instead.")
         x = nest.mapped(np.asarray, x)  # which refuses, if a tape would lose track of it
     if hooks is None and not sources.is_source(x):
         return _for_tables(model, read_inputs(model, x), batch_size, verbose, boil_down)
@@ -104,7 +120,10 @@ def outputs(
     if not results:
         raise ValueError("The source is empty, or has been used up.")
     call("on_predict_end", {})
-    return nest.refilled(results[0], map(np.concatenate, zip(*map(nest.leaves, results))))
+    by_output = list(zip(*map(nest.leaves, results)))
+    if any(len({a.shape[1:] for a in parts}) > 1 for parts in by_output):
+        raise ValueError("The batches' outputs differ in length. Pad them to one, or predict each.")
+    return nest.refilled(results[0], map(np.concatenate, by_output))
 
 
 def _for_array(model: "Model", x: Array, verbose: Any) -> Any:

@@ -10,7 +10,11 @@ def leaves(nest: Any) -> list[Any]:
     """List the values, in order."""
     if not isinstance(nest, _CONTAINERS):
         return [nest]
-    return [leaf for item in (nest.values() if isinstance(nest, dict) else nest) for leaf in leaves(item)]
+    return [
+        leaf
+        for item in (nest.values() if isinstance(nest, dict) else nest)
+        for leaf in leaves(item)
+    ]
 
 
 def mapped(function: Callable[[Any], Any], nest: Any) -> Any:

@@ -8,6 +8,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,7 +28,21 @@ class Team:
     def __init__(self, interrupt: HeldInterrupt) -> None:
         self.interrupt = interrupt
         self.helpers = 0
-        self.pool: Any = None
+        self.threads: list[threading.Thread] = []
+        self.jobs: SimpleQueue[Any] = SimpleQueue()  # a future for each would take twice as long
+        self.done: SimpleQueue[None] = SimpleQueue()
+
+    def help_out(self) -> None:
+        _limit_own_blas()
+        while job := self.jobs.get():
+            job()
+            self.done.put(None)
+
+    def dismiss(self) -> None:
+        for _ in self.threads:
+            self.jobs.put(None)
+        for thread in self.threads:
+            thread.join()
 
     def map(self, work: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
         """`list(map(work, *arguments))`, with the calling thread as one of the team."""
@@ -47,10 +62,15 @@ class Team:
                 if errors:
                     return
 
-        others = [self.pool.submit(take_turns) for _ in range(min(self.helpers, len(pieces) - 1))]
+        others = min(self.helpers, len(pieces) - 1)
+        for _ in range(others):
+            if len(self.threads) < others:
+                self.threads.append(threading.Thread(target=self.help_out, daemon=True))
+                self.threads[-1].start()
+            self.jobs.put(take_turns)
         take_turns()
-        for other in others:
-            other.result()
+        for _ in range(others):
+            self.done.get()
         if errors:
             raise errors[min(errors)]
         return [results[i] for i in range(len(pieces))]
@@ -70,8 +90,6 @@ def team() -> Iterator[Team]:
     BLAS's setting is often the whole process's, so one team borrows at a time, and the thread that
     set the limit is the one to lift it. Meanwhile, any other team is just its calling thread.
     """
-    from concurrent.futures import ThreadPoolExecutor
-
     if outer := getattr(_this_thread, "team", None):
         yield outer
         return
@@ -85,7 +103,7 @@ def team() -> Iterator[Team]:
             # The limit does not take while another thread has one of its own in force.
             if allowed > 1 and max(cores.blas_threads(), default=1) == 1:
                 new.helpers = allowed - 1
-                new.pool = undo.enter_context(ThreadPoolExecutor(allowed, "", _limit_own_blas))
+                undo.callback(new.dismiss)
         yield new
 
 

@@ -14,7 +14,7 @@ from potatolemon.data.reader import Reader
 from potatolemon.data.streams import Dataset
 from potatolemon.layers.context import Context
 from potatolemon.layers.pieces import InPieces
-from potatolemon.layers.symbols import Symbol
+from potatolemon.layers.symbols import batch_of
 from potatolemon.support import parallel, registry
 from potatolemon.support.interrupts import HeldInterrupt
 from potatolemon.training import verify
@@ -26,21 +26,14 @@ if TYPE_CHECKING:
 
 def symbols_for(reader: Reader) -> object:
     """Return symbols for the inputs that were read."""
-    symbols = [
-        Symbol((None, *x.shape[1:]), np.float32 if x.dtype.kind == "f" else x.dtype)
-        for x in reader.tables
-    ]
-    return reader.schema.ports and reader.schema.ports.join(symbols)
+    return reader.schema.ports.join([batch_of(x.shape[1:], x.dtype) for x in reader.tables])
 
 
 def prepare(model: "Model", reader: Reader, training: Dataset) -> None:
     trainer = model.trainer
     trainer.metrics_for(reader)
-    if (
-        model.optimizer.variables
-        and not set(model.optimizer.variables) <= set(model.inventory.variables)
-        and not trainer.trained
-    ):
+    foreign = set(model.optimizer.variables) - set(model.inventory.variables)
+    if foreign and not trainer.trained:
         raise ValueError(
             "This optimizer has trained another model, and holds that model's momentum. "
             "Compile with a new one."

@@ -18,7 +18,7 @@ from potatolemon.activations import Activation
 from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
 from potatolemon.jit import RecordingError
-from potatolemon.jit.replay import Calls, Noted, deliver
+from potatolemon.jit.replay import Noted, Notes, run
 from potatolemon.layers.context import Context
 from potatolemon.support import nest, registry
 from potatolemon.training.rollback import Rollback
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _PAYS_AFTER = 20  # steps of one shape, which take about as long as noting one
 _MOST_WORK = 2 * 10**7  # weights times rows: beyond it, the Python hardly counts
 _MOST_SHAPES = 16
-_CACHES = "_inventory", "shapes", "is_ours"
+_CACHES = "_inventory", "shapes"
 _PROBE = np.sinh(np.linspace(-7, 7, 128)).reshape(2, -1)
 
 
@@ -83,8 +83,8 @@ class _Step:
     """The calls from a batch to the gradients, which they leave where the optimizer wants them."""
 
     def __init__(self, model: "Model", batch: Any, rows: int) -> None:
-        self.calls: Calls = []
-        noted = functools.partial(Noted, self.calls)
+        notes = Notes()
+        self.calls, noted = notes.calls, functools.partial(Noted, notes)
         self.inputs = [None if one is None else one.copy() for one in nest.leaves(batch)]
         arrays = [one.value for one in model.inventory.variables]
         arrays += [
@@ -112,6 +112,7 @@ class _Step:
 
         def random(shape: Any, dtype: Any) -> Noted:
             drawn = np.zeros(shape, dtype)
+            # Outside any pieces that run side by side, so that the order stays the same.
             self.calls.append((model.own_rng.random, [None, dtype, drawn]))
             return noted(drawn)
 
@@ -129,7 +130,7 @@ class _Step:
         for gradient, place in zip(gradients, model.optimizer.packed.gradients, strict=True):
             if type(gradient) is not Noted:
                 raise RecordingError("A weight has no gradient.")
-            deliver(self.calls, gradient, place)
+            notes.deliver(gradient, place)
         self.constants = {key: one for key, one in found.items() if type(one) is not Noted}
         self.outputs = [(key, one.array) for key, one in found.items() if type(one) is Noted]
 
@@ -138,8 +139,7 @@ class _Step:
         for place, values in zip(self.inputs, batch if flat else nest.leaves(batch)):
             if place is not None:
                 place[...] = values
-        for function, arguments in self.calls:
-            function(*arguments)
+        run(self.calls)
         found = self.constants.copy()
         for key, array in self.outputs:
             found[key] = array.copy()
@@ -170,9 +170,9 @@ def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _Step] | None:
         or len(known.steps) >= _MOST_SHAPES
     ):
         return None
-    if packed.w.size * sizes[0] > _MOST_WORK or any(
-        x.heavy or not x.compiles for x in model.inventory.layers
-    ):
+    has_windows = any(hasattr(layer, "windows") for layer in model.inventory.layers)
+    if has_windows or packed.w.size * sizes[0] > _MOST_WORK:
+        known.settings = None
         return None
     try:
         for rows, batch in dict(zip(sizes, chunk.batches())).items():
@@ -189,7 +189,11 @@ def replay(model: "Model", chunk: Chunk, steps: dict[int, _Step]) -> list[Entrie
     optimizer: Any = model.optimizer
     found = []
     for batch, rows in zip(chunk.batches(), chunk.sizes()):
-        found.append(steps[rows].gradients_for(batch))
+        try:
+            found.append(steps[rows].gradients_for(batch))
+        except IndexError:
+            model.train_step(batch)  # whose layers can say which id is wrong
+            raise
         rate, t = optimizer.before_update(optimizer.packed)
         for w, dw, state in optimizer.packed.blocks:
             optimizer.update(w, dw, state, rate, t)

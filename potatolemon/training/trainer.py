@@ -94,7 +94,9 @@ class Trainer:
             pairs = zip(symbols, self.heads)
             return outputs, [Outlet(symbol.shape[1:], head.wanted) for symbol, head in pairs]
 
-        return Reader(model.schema_for_reading(), outlets, model.dtype, needs_y)
+        return Reader(
+            model.schema_for_reading(), outlets, model.dtype, needs_y, model.reads_sequences
+        )
 
     def metrics_for(self, reader: Reader) -> dict[str, Metric]:
         """Fit the metrics to the tasks that the data has shown."""

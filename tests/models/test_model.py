@@ -244,7 +244,7 @@ def test_submodules_are_real(path):
 @pytest.mark.parametrize(
     ("name", "call"),
     [
-        ("LSTM", lambda: layers.LSTM),
+        ("ConvLSTM2D", lambda: layers.ConvLSTM2D),
         ("Hinge", lambda: losses.Hinge),
         ("Nadam", lambda: optimizers.Nadam),
         ("cifar10", lambda: potatolemon.datasets.cifar10),
@@ -252,14 +252,10 @@ def test_submodules_are_real(path):
         ("nadam", lambda: classifier(optimizer="nadam")),
         ("mape", lambda: classifier(metrics=["mape"])),
         ("hard_sigmoid", lambda: Dense(1, "hard_sigmoid")),
-        ("orthogonal", lambda: Dense(1, kernel_initializer="orthogonal")),
         ("kernel_constraint", lambda: Dense(1, kernel_constraint="max_norm")),
         ("activity_regularizer", lambda: Dense(1, activity_regularizer="l1")),
-        ("dilation_rate", lambda: layers.Conv2D(1, 3, dilation_rate=2)),
-        ("causal", lambda: layers.Conv1D(1, 3, padding="causal")),
         ("data_format", lambda: layers.MaxPooling2D(data_format="channels_first")),
         ("axis", lambda: layers.BatchNormalization(axis=1)),
-        ("mask_zero", lambda: layers.Embedding(5, 2, mask_zero=True)),
         ("max_value", lambda: layers.ReLU(max_value=6)),
         ("amsgrad", lambda: optimizers.Adam(amsgrad=True)),
         ("reduction", lambda: losses.MeanSquaredError(reduction="sum")),

@@ -111,7 +111,7 @@ def test_to_categorical(x):
 
 
 SIGNATURES = [
-    *(f"layers.{name}" for name in built_in(layers.Layer) - {"Model", "Operation"}),
+    *(f"layers.{name}" for name in built_in(layers.Layer) - {"Model", "Operation", "WithMask"}),
     *(f"losses.{name}" for name in built_in(losses.Loss) - {"FunctionLoss"}),
     *(f"metrics.{case[0]}" for case in METRICS),
     *(f"optimizers.{name}" for name in built_in(optimizers.Optimizer)),
