@@ -16,7 +16,7 @@ from potatolemon.data.order import require_same_order
 from potatolemon.data.ports import Ports, is_several
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
-from potatolemon.data.targets import Kind, Targets, Task, class_ids, read_targets
+from potatolemon.data.targets import Kind, ShapeError, Targets, Task, class_ids, read_targets
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array, Shape
 
@@ -30,6 +30,7 @@ class Outlet(NamedTuple):
 
     shape: Shape
     wanted: Kind | None
+    masked: bool = False  # it is a sequence, some of whose steps may be padding
 
 
 # From the inputs' ports, shapes and dtypes, the outputs' ports and what each output is like.
@@ -162,7 +163,8 @@ class Reader:
             features.require_no_answers(frame, given if names is None else y)
         if not outlet.wanted:
             return Table(y, "y", self.dtype, keep_integers=True).checked(), task
-        return read_targets(y, outlet.shape, outlet.wanted, task, self.dtype, bool(whole_x))
+        with _advice_on_padding(outlet):
+            return read_targets(y, outlet.shape, outlet.wanted, task, self.dtype, bool(whole_x))
 
     def _weights(
         self, y: Any, task: Task, outlet: Outlet, by_row: Any, by_class: Any
@@ -182,6 +184,20 @@ def located(place: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"In {place}: {error}") from None
+
+
+@contextlib.contextmanager
+def _advice_on_padding(outlet: Outlet) -> Iterator[None]:
+    """An invalid target for a masked output is most likely the filler at a padded step."""
+    try:
+        yield
+    except ValueError as error:
+        if not outlet.masked or isinstance(error, ShapeError):
+            raise
+        raise ValueError(
+            f"{error} Targets at padded steps are not scored, but must be valid, so pad y with any "
+            f"real {'value' if outlet.wanted == 'regression' else 'label'}."
+        ) from None
 
 
 def _require_rows(x: Table, name: str, rows: int, width: int = 1) -> None:

@@ -110,7 +110,7 @@ def _survey_labels(reader: Reader, source: Any, complete: bool) -> None:
         with located(f"batch {number}"):
             if not number:
                 reader.describe(x)
-                for i, (shape, wanted) in enumerate(reader.outlets):
+                for i, (shape, wanted, _) in enumerate(reader.outlets):
                     unknown = reader.schema.task_of(i).classes is None
                     if unknown and wanted in ("binary", "categorical"):
                         sizes[i] = shape[-1]

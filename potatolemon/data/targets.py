@@ -24,6 +24,10 @@ KINDS: tuple[Kind, ...] = ("categorical", "binary", "regression")
 _ROUNDING = 1e-3
 
 
+class ShapeError(ValueError):
+    """The targets do not have the output's shape, whatever their values."""
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """What the targets have shown about a model's job."""
@@ -59,7 +63,7 @@ def read_targets(
     if names is None or len(names) == 1:
         y = y if names is None else as_array(y[names[0]], "y")
         if not y.size:
-            raise ValueError(f"y is empty: its shape is {y.shape}.")
+            raise ShapeError(f"y is empty: its shape is {y.shape}.")
         one_each = y.shape[1:] in (output[:-1], (*output[:-1], 1))
         if wanted != "regression" and one_each and (output[-1] > 1 or len(output) == 1):
             y = labels.clean(y)
@@ -110,7 +114,7 @@ def _read_numbers(y: Table, output: Shape, wanted: Kind, task: Task) -> tuple[Ta
         advice = "Change the size of the last layer, or reshape y."
         if len(y.shape) == 1:
             advice += " Class labels need a cross-entropy, or utils.to_categorical(y)."
-        raise ValueError(
+        raise ShapeError(
             f"y has shape {y.shape}, but the model's output has shape {(len(y), *output)}. {advice}"
         )
     y = y.reshaped(output).checked()

@@ -91,8 +91,10 @@ class Trainer:
                 return Ports(), []  # it has nothing but steps of its own, as a GAN does
             outputs, symbols = outlets_of(model, ports, shapes, dtypes)
             self.meet(outputs, symbols)
-            pairs = zip(symbols, self.heads)
-            return outputs, [Outlet(symbol.shape[1:], head.wanted) for symbol, head in pairs]
+            return outputs, [
+                Outlet(symbol.shape[1:], head.wanted, symbol.masked_axes > 0)
+                for symbol, head in zip(symbols, self.heads)
+            ]
 
         return Reader(
             model.schema_for_reading(), outlets, model.dtype, needs_y, model.reads_sequences
