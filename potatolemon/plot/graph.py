@@ -14,7 +14,7 @@ _ROW_INCHES, _CHARACTER_INCHES = 0.27, 0.085
 
 
 def graph(model: Model, shapes: bool, names: bool, ax: Axes | None) -> Axes:
-    if not (model.wired and model.wiring.layers):
+    if not (model.wired and model.has_call):
         raise ValueError(
             "Only a chain or a Model(inputs, outputs) has a graph. Use model.summary()."
         )
