@@ -1,71 +1,113 @@
 """Keeps a comparison fair: a process for each contender, one at work at a time, taking turns."""
 
 import compileall
+import math
 import os
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks import worker
-from benchmarks.contenders import ALL_PEERS, CONTENDERS, ENTRANTS, PINNED
+from benchmarks.contenders import CONTENDERS, ON_JAX, OURS, PEERS
+from benchmarks.report import FAILED, fastest, faults, middle, numpy_extensions
 from benchmarks.workloads import make_data
 
 ROOT = Path(__file__).parents[1]
+TIMEOUT = 180  # seconds, after which a contender is taken to hang
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 processes = {}
 
 
+def hold_to_avx2():
+    """For every process that starts from now on."""
+    wider = [name for name in numpy_extensions() if "AVX512" in name or name == "X86_V4"]
+    for variable, values in [
+        ("NPY_DISABLE_CPU_FEATURES", wider),
+        ("XLA_FLAGS", ["--xla_cpu_max_isa=AVX2"]),
+    ]:
+        os.environ[variable] = " ".join([*os.environ.get(variable, "").split(), *values])
+    os.environ.update(
+        OPENBLAS_CORETYPE="Haswell",
+        ATEN_CPU_CAPABILITY="avx2",
+        ONEDNN_MAX_CPU_ISA="AVX2",
+        MKL_ENABLE_INSTRUCTIONS="AVX2",
+    )
+
+
 @contextmanager
-def one_core():
-    """A process that starts meanwhile inherits the limit, and so do all its threads."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
+def one_core(index):
+    """A process that starts meanwhile inherits the limit. JAX has no other setting for it."""
+    with patch.dict(os.environ, ONE_THREAD):
+        if not hasattr(os, "sched_setaffinity"):
+            yield
+            return
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cores[index % len(cores)]})
+        try:
+            yield
+        finally:
+            os.sched_setaffinity(0, cores)
 
 
-def send(name, function, *arguments):
-    """Start a function of `worker` in the contender's process, which is made on first use."""
-    if name not in processes:
-        processes[name] = ProcessPoolExecutor(1, get_context("spawn"))
-    entrant = ENTRANTS[name]
-    with (
-        patch.dict(os.environ, entrant.environment),
-        one_core() if entrant.pinned else nullcontext(),
-    ):
-        return processes[name].submit(worker.answer, function, *arguments)
+def fail(what, reason):
+    faults.append(f"{what} failed: {str(reason).splitlines()[0][:200]}")
+    return FAILED
 
 
-def ask(name, function, *arguments):
-    return send(name, function, *arguments).result()
+class Entrant(NamedTuple):
+    """A contender on all cores or on one. Its process starts on first use, and lives on."""
+
+    name: str
+    pinned: bool = False
+
+    def send(self, function, *arguments):
+        if self not in processes:
+            context = get_context("spawn")
+            here, there = context.Pipe()
+            process = context.Process(target=worker.serve, args=[there], daemon=True)
+            with (
+                patch.dict(os.environ, CONTENDERS[self.name].environment),
+                one_core(PEERS.index(self.name)) if self.pinned else nullcontext(),
+                there,
+            ):
+                process.start()
+            processes[self] = process, here
+        processes[self][1].send((function, *arguments))
+
+    def receive(self, what):
+        _, connection = processes[self]
+        try:
+            reply = connection.recv() if connection.poll(TIMEOUT) else TimeoutError("it hung")
+        except (EOFError, OSError):
+            reply = RuntimeError("its process died")
+        if not isinstance(reply, Exception):
+            return reply
+        self.retire()
+        return fail(f"{what}: {self.name}" + " on one core" * self.pinned, reply)
+
+    def ask(self, what, function, *arguments):
+        self.send(function, *arguments)
+        return self.receive(what)
+
+    def retire(self):
+        if self in processes:
+            process, _ = processes.pop(self)
+            process.kill()
+            process.join()
 
 
-def ask_all(names, function, *arguments):
-    """Call `function(name, *arguments)` in each. The peers go together to save time, and ours
-    one by one, because our compile time is reported."""
-    peers = {
-        name: send(name, function, name, *arguments)
-        for name in names
-        if name in (*ALL_PEERS, *PINNED)
-    }
-    replies = {name: reply.result() for name, reply in peers.items()}
-    return {name: replies.get(name) or ask(name, function, name, *arguments) for name in names}
-
-
-def retire(name):
-    if name in processes:
-        processes.pop(name).shutdown()
+def entrants(names, workload):
+    """We run as we come. Each peer runs twice: on all cores, and on one."""
+    able = [name for name in names if workload.kind in CONTENDERS[name].networks]
+    return [*map(Entrant, able), *(Entrant(name, pinned=True) for name in able if name in PEERS)]
 
 
 @contextmanager
@@ -74,72 +116,95 @@ def data_on_disk(workload):
     with TemporaryDirectory() as folder:
         for name, array in zip("xy", make_data(workload)):
             np.save(Path(folder, name), array)
-        yield Path(folder)
+        yield folder
 
 
-def race(names, rounds, workload, warm_up, timer, *arguments):
-    """Give each contender's median time at its best setting, and its notes from warming up.
+def race(what, field, options, workload, warm_up, timer, *arguments):
+    """Give each entrant's median time, and the loss from its warm-up.
 
     They take turns, so that a slow spell of the machine falls on all of them alike.
     """
-    names = [name for name in names if CONTENDERS[name].can_train(workload)]
-    twins = {name: twin for name in names if (twin := f"{name}, pinned") in PINNED}
-    twins = {name: twin for name, twin in twins.items() if PINNED[twin].can_train(workload)}
-    names += twins.values()
+    print(what, file=sys.stderr)
+    for name in OURS:  # what a process has compiled or freed before might help us
+        Entrant(name).retire()
     with data_on_disk(workload) as folder:
-        notes = ask_all(names, warm_up, workload, folder, *arguments)
-    samples = {name: {setting: [] for setting in notes[name]["settings"]} for name in names}
-    for _ in range(rounds):
-        for name, by_setting in samples.items():
-            for setting, times in by_setting.items():
-                times.append(ask(name, timer, *setting))
-            # A setting that is far behind drops out, to save time.
-            limit = 1.3 * min(map(min, by_setting.values()))
-            samples[name] = {key: times for key, times in by_setting.items() if min(times) < limit}
-    medians = {}
-    for name, by_setting in samples.items():
-        medians[name], setting = min((median(times), key) for key, times in by_setting.items())
-        notes[name]["threads"] = setting[0]
-    for name, twin in twins.items():
-        pinned, _ = medians.pop(twin), notes.pop(twin)
-        if pinned < medians[name]:
-            medians[name], notes[name]["threads"] = pinned, 1
-    return medians, notes
+        together = [one for one in field if one.name in ON_JAX]  # these compile for seconds
+        losses = {}
+        for group in [together, *([one] for one in field if one not in together)]:
+            for one in group:
+                one.send(warm_up, one.name, workload, folder, *arguments)
+            losses |= {one: one.receive(what) for one in group}
+    losses = {one: loss for one, loss in losses.items() if one in processes}
+    samples = {one: [] if one in losses else [FAILED] for one in field}
+    for _ in range(options.rounds):
+        for one, times in samples.items():
+            twin = samples.get(one._replace(pinned=not one.pinned))
+            far_behind = times and twin and min(times) > 1.4 * min(twin)
+            if one in processes and not far_behind:
+                times.append(one.ask(what, timer, options.turn))
+    return {one: middle(times) for one, times in samples.items()}, losses
 
 
-def race_fit(names, rounds, workload):
-    # What a process has freed before changes how fast it gets large blocks, and what it has
-    # compiled shortens the next compilation. Start afresh wherever that shows.
-    for name in names:
-        if name not in ALL_PEERS or (name.startswith("pytorch") and workload.kind != "dense"):
-            retire(name)
-    return race(names, rounds, workload, worker.warm_up_fit, worker.time_fit)
+def race_fit(what, field, options, workload):
+    return race(what, field, options, workload, worker.warm_up_fit, worker.time_fit)
 
 
-def race_predict(names, rounds, workload, rows):
-    return race(names, rounds, workload, worker.warm_up_predict, worker.time_predict, rows)
+def race_predict(what, field, options, workload, rows):
+    return race(what, field, options, workload, worker.warm_up_predict, worker.time_predict, rows)
 
 
-def peak_memory(names, workload, method):
-    names = [name for name in names if CONTENDERS[name].can_train(workload)]
-    for name in names:
-        retire(name)  # a used process holds on to memory from earlier work
+def at_best(times):
+    """From the entrants' times to the contenders'."""
+    twins = {one.name: [one, one._replace(pinned=not one.pinned)] for one in times}
+    return {name: times.get(fastest(times, pair), FAILED) for name, pair in twins.items()}
+
+
+def peak_memory(what, names, workload, method):
+    usage = {}
     with data_on_disk(workload) as folder:
-        return ask_all(names, worker.memory, workload, folder, method)
+        for one in entrants(names, workload):
+            if not one.pinned:
+                one.retire()  # a used process holds on to memory from earlier work
+                reply = one.ask(what, worker.memory, one.name, workload, folder, method)
+                usage[one.name] = (FAILED, FAILED) if reply is FAILED else reply
+    return usage
 
 
-def time_programs(programs, rounds):
-    """Seconds from the start of a new Python process to the end of each program."""
+def time_programs(what, programs, rounds):
+    """Median seconds from each program's first line to its last, in new processes."""
 
-    def run(program):
+    def run(name):
         # Leave at once: tearing a large library down is no part of starting it.
-        command = [sys.executable, "-c", f"{program}\nimport os; os._exit(0)"]
-        subprocess.run(command, check=True, cwd=ROOT)
+        lines = ["import os, time", "start = time.perf_counter()", programs[name]]
+        lines += ["print(time.perf_counter() - start, flush=True)", "os._exit(0)"]
+        command = [sys.executable, "-c", "\n".join(lines)]
+        try:
+            done = subprocess.run(
+                command, check=False, cwd=ROOT, capture_output=True, text=True, timeout=TIMEOUT
+            )
+        except subprocess.TimeoutExpired:
+            return fail(f"{what}: {name}", "it hung")
+        if done.returncode:
+            return fail(f"{what}: {name}", ["its process died", *done.stderr.splitlines()][-1])
+        return float(done.stdout.split()[-1])
 
+    print(what, file=sys.stderr)
     for package in ["potatolemon", "benchmarks"]:  # as installing has done for the peers
-        compileall.compile_dir(ROOT / package, quiet=1)
-    times = {name: [] for name in programs}
+        compileall.compile_dir(ROOT / package, quiet=2)
+    samples = {name: [] for name in programs}
     for _ in range(rounds):
-        for name, program in programs.items():
-            times[name].append(worker.seconds(partial(run, program)))
-    return {name: median(times[name]) for name in programs}
+        for name, times in samples.items():
+            if not any(map(math.isnan, times)):
+                times.append(run(name))
+    return {name: middle(times) for name, times in samples.items()}
+
+
+def time_statement(what, names, rounds, workload, statement):
+    """Time it as a program for each contender, with `worker` and `arguments` to build from."""
+    with data_on_disk(workload) as folder:
+        programs = {
+            name: "from benchmarks import worker\nfrom benchmarks.workloads import Workload\n"
+            f"arguments = {name, workload, folder}\n{statement}"
+            for name in names
+        }
+        return time_programs(what, programs, rounds)

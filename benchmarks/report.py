@@ -1,17 +1,26 @@
 """Figures as Markdown, each beside its target, with every miss marked and listed at the end."""
 
+import math
+import os
 import platform
 import re
 from importlib import metadata
 from pathlib import Path
+from statistics import median
 
+import numpy as np
 from threadpoolctl import threadpool_info
 
-from benchmarks.worker import CORES
+PACKAGES = ["potatolemon", "numpy", "llvmlite", "scikit-learn", "torch", "keras", "jax"]
+PACKAGES += ["onnxruntime"]
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+FAILED = math.nan  # in place of a measurement, and so of whatever is worked out from it
 
-PACKAGES = ["potatolemon", "numpy", "numba", "scikit-learn", "torch", "keras", "jax"]
+misses, faults = [], []
 
-misses = []
+
+def numpy_extensions():
+    return np.show_config("dicts")["SIMD Extensions"].get("found", [])
 
 
 def machine():
@@ -27,12 +36,24 @@ def machine():
     return (
         f"{model[1] if model else platform.processor()}, {CORES} cores, {platform.system()} "
         f"{platform.machine()}. Python {platform.python_version()}, {', '.join(versions)}. "
+        f"NumPy's extensions: {', '.join(numpy_extensions()) or 'none'}. "
         f"NumPy's BLAS: {'; '.join(blas) or 'unknown'}."
     )
 
 
-def number(value):
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+def number(value, form=None):
+    if math.isnan(value):
+        return "failed"
+    return (form or ("{:,.0f}" if abs(value) >= 99.95 else "{:#.3g}")).format(value)
+
+
+def factor(ratio):
+    return number(ratio, "{:.2f}×")
+
+
+def middle(values):
+    """The median, unless one of them failed."""
+    return FAILED if any(map(math.isnan, values)) else median(values)
 
 
 def judged(what, figure, target, met):
@@ -42,15 +63,41 @@ def judged(what, figure, target, met):
     return f"**{figure} ({target}) MISS**"
 
 
-def speed_up(what, times, ours, peers, floor=None):
-    """How many times faster than the fastest peer; nothing, if either side was not run."""
-    rivals = [times[peer] for peer in peers if peer in times]
-    if ours not in times or not rivals:
-        return None
-    ratio = min(rivals) / times[ours]
+def at_least(what, ratio, floor):
     if floor is None:
-        return f"{ratio:.2f}×"
-    return judged(what, f"{ratio:.2f}×", f"≥ {floor}×", ratio >= floor)
+        return factor(ratio)
+    return judged(what, factor(ratio), f"≥ {floor:.4g}×", ratio >= floor)
+
+
+def fastest(times, names):
+    """Of those that ran and did not fail, if any."""
+    finished = [name for name in names if not math.isnan(times.get(name, FAILED))]
+    return min(finished, key=times.get, default=None)
+
+
+def lead(times, ours, peers):
+    """How many times faster than the fastest peer; nothing, if either side was not run."""
+    if ours not in times or times.keys().isdisjoint(peers):
+        return None
+    return times.get(fastest(times, peers), FAILED) / times[ours]
+
+
+def speed_up(what, times, ours, peers, floor=None):
+    ratio = lead(times, ours, peers)
+    return ratio and at_least(what, ratio, floor)
+
+
+def over_shapes(what, races, ours, peers, floor=None):
+    """The lead's median over the shapes, and its worst, which may fall a quarter short."""
+    ratios = [lead(times, ours, peers) for times in races]
+    if None in ratios:
+        return {}
+    return {
+        f"{ours}, median": at_least(f"{what}, {ours}, median", middle(ratios), floor),
+        f"{ours}, worst": at_least(
+            f"{what}, {ours}, worst", np.min(ratios), floor and 0.75 * floor
+        ),
+    }
 
 
 def table(title, caption, rows, order=()):

@@ -1,34 +1,38 @@
-"""What runs inside a contender's own process. Each function here answers one request."""
+"""What runs inside a contender's own process."""
 
 import math
-import os
 import re
 import time
+import traceback
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
-from benchmarks.contenders import ENTRANTS
+from benchmarks.contenders import CONTENDERS
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-ROUND_SECONDS = 0.2
-MOST_EPOCHS = 300
+MOST_EPOCHS = 300  # in one call of `fit`
 STATUS = Path("/proc/self/status")
 
 job = SimpleNamespace()  # what one request leaves for the next
 
 
-def answer(function, *arguments):
-    """Reply only once this process is idle: thread pools spin on, and would slow the next one."""
-    result = function(*arguments)
-    for _ in range(50):
-        before = time.process_time()
-        time.sleep(0.01)
-        if time.process_time() - before < 0.001:
-            break
-    return result
+def serve(connection):
+    """Answer each request with a result or an error, and sleep in between."""
+    while True:
+        function, *arguments = connection.recv()
+        try:
+            reply = function(*arguments)
+        except Exception as error:
+            traceback.print_exc(limit=-3)
+            reply = RuntimeError(f"{type(error).__name__}: {error}")
+        for _ in range(50):  # thread pools spin on, and would slow whoever is next
+            before = time.process_time()
+            time.sleep(0.01)
+            if time.process_time() - before < 0.001:
+                break
+        connection.send(reply)
 
 
 def seconds(call, at_least=0.0):
@@ -39,45 +43,50 @@ def seconds(call, at_least=0.0):
     return (time.perf_counter() - start) / calls
 
 
-def set_threads(count):
-    if hasattr(job.runner, "set_threads"):
-        job.runner.set_threads(count)
+def matrix_limit():
+    """Multiplications a second in a large float32 product on all cores, at its best."""
+    a, b, out = np.ones((3, 2048, 2048), np.float32)
+    return len(a) ** 3 / min(seconds(partial(np.matmul, a, b, out)) for _ in range(10))
 
 
-def thread_counts():
-    return sorted({1, min(2, CORES), CORES}) if hasattr(job.runner, "set_threads") else [None]
+def build(name, workload, folder, **options):
+    job.workload = workload
+    job.x, job.y = (np.load(Path(folder, f"{part}.npy")) for part in "xy")
+    job.runner = CONTENDERS[name].build(workload, job.x, job.y, **options)
+    return job.runner
 
 
-def build(name, workload, folder):
-    job.workload, job.x, job.y = workload, np.load(folder / "x.npy"), np.load(folder / "y.npy")
-    job.started = time.perf_counter()
-    job.runner = ENTRANTS[name].build(workload, job.x, job.y)
-    set_threads(1)  # the peers share the cores until the timing starts
+def until_compiled(call, limit):
+    start = time.perf_counter()
+    while not job.runner.compiled and time.perf_counter() - start < limit:
+        call()
+    return job.runner.compiled
 
 
 def warm_up_fit(name, workload, folder):
-    """Train on unshuffled rows, so that the contenders' losses can be compared."""
-    build(name, workload, folder)
+    """Give the loss on unshuffled rows, to compare with the other contenders'."""
     job.epochs = 30 if workload.kind == "dense" and workload.rows <= 1000 else 1
-    return {
-        "loss": job.runner.fit(job.epochs, shuffle=False),
-        "seconds": time.perf_counter() - job.started,
-        "steps": job.epochs * workload.steps,
-        "settings": [(threads,) for threads in thread_counts()],
-    }
+    loss = build(name, workload, folder).fit(job.epochs, shuffle=False)
+    if name == "potatolemon" and until_compiled(partial(job.runner.fit, 4 * job.epochs), 5):
+        # That loss may be NumPy's, but it is compiled code that will be timed.
+        loss = CONTENDERS["jit"].build(workload, job.x, job.y).fit(job.epochs, shuffle=False)
+    return loss
 
 
-def time_fit(threads):
-    """Seconds a step, from calls with enough epochs that the set-up of a call hardly counts."""
-    set_threads(threads)
+def time_fit(turn):
+    """Seconds a full batch, from calls with enough epochs that a call's set-up counts little."""
     while job.epochs < MOST_EPOCHS:
         call = seconds(partial(job.runner.fit, job.epochs))
-        if call > ROUND_SECONDS:
+        if call > 0.8 * turn:
             break
-        job.epochs = min(math.ceil(1.2 * job.epochs * ROUND_SECONDS / call), MOST_EPOCHS)
+        job.epochs = min(math.ceil(job.epochs * turn / call), MOST_EPOCHS)
     else:
-        call = seconds(partial(job.runner.fit, job.epochs), at_least=ROUND_SECONDS)
-    return call / (job.epochs * job.workload.steps)
+        call = seconds(partial(job.runner.fit, job.epochs), turn)
+    return call / job.epochs * job.workload.batch / job.workload.rows
+
+
+def is_compiled():
+    return job.runner.compiled
 
 
 def predictor(chunk):
@@ -86,20 +95,30 @@ def predictor(chunk):
 
 
 def warm_up_predict(name, workload, folder, rows):
+    """Give the first weights' loss, to compare with the other contenders'."""
     build(name, workload, folder)
     job.x, job.y = job.x[:rows], job.y[:rows]
     chunks = {min(chunk, rows) for chunk in getattr(job.runner, "CHUNKS", [rows])}
-    for chunk in chunks:
-        probabilities = predictor(chunk)()
-    return {
-        "loss": -np.log(probabilities[range(rows), job.y]).mean(),
-        "settings": [(threads, chunk) for threads in thread_counts() for chunk in chunks],
-    }
+    job.calls = [predictor(chunk) for chunk in chunks]
+    if name == "potatolemon":
+        until_compiled(job.calls[0], 0.5)
+    return np.mean([-np.log(call()[range(rows), job.y]) for call in job.calls])
 
 
-def time_predict(threads, chunk):
-    set_threads(threads)
-    return seconds(predictor(chunk), at_least=ROUND_SECONDS)
+def time_predict(turn):
+    """Seconds a call at the best chunk size. One that is far behind is not tried again."""
+    times = [seconds(call, turn / 3) for call in job.calls]
+    job.calls = [call for call, taken in zip(job.calls, times) if taken < 1.3 * min(times)]
+    return min(times)
+
+
+def script(name, workload, folder, epochs):
+    """What a user might run. Its patience never runs out, so that all do the same work."""
+    from potatolemon.callbacks import EarlyStopping
+
+    runner = build(name, workload, folder, metrics=["accuracy"])
+    stopping = EarlyStopping(patience=epochs, restore_best_weights=True)
+    runner.fit(epochs, validation_split=0.2, callbacks=[stopping])
 
 
 def megabytes(field):

@@ -13,6 +13,7 @@ LEARNING_RATES = {"adam": 0.001, "sgd": 0.01}
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 NORM_EPSILON = 1e-5  # of a GPT's layer normalization
 MNIST, GREY, COLOUR = (784,), (28, 28, 1), (32, 32, 3)
+EPOCH_WORK = 6e9  # the multiplications at which a drawn shape's epoch is cut short
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,31 @@ class Workload:
     def steps(self):
         return math.ceil(self.rows / self.batch)
 
+    def multiplications(self):
+        """In the matrix products of training on one example.
+
+        Each product is made three times: forward, and for the gradient of either factor. But the
+        data needs no gradient, and attention only the half that is not masked.
+        """
+        if self.blocks:
+            (length,), (width, vocabulary) = self.shape, self.units
+            return 3 * length * width * (self.blocks * (12 * width + length + 1) + vocabulary)
+        kernels = [array.size for array in initial_weights(self) if array.ndim > 1]
+        if self.cell:
+            products = [self.shape[0] * kernels[0], self.shape[0] * kernels[1], kernels[-1]]
+        else:
+            uses = [side**2 for side in self.sides()] + [1] * len(self.units)
+            products = [size * count for size, count in zip(kernels, uses)]
+        return 3 * sum(products) - products[0]
+
+    def sides(self):
+        """Of each convolution's square output, before its pooling."""
+        side = self.shape[0]
+        for _ in self.filters:
+            side -= self.kernel - 1 if self.padding == "valid" else 0
+            yield side
+            side //= 2
+
     def describe(self):
         if self.cell:
             return "{} steps of {} → {} {} → {}".format(*self.shape, self.cell, *self.units)
@@ -55,18 +81,12 @@ class Workload:
         return " → ".join([*parts, *map(str, self.units)])
 
 
-# Each "-near" is a neighbouring shape with a short last batch, to expose tuning to one size.
 WORKLOADS = {
     "tiny": Workload((4,), (16, 3), 16, 160, "sigmoid"),
-    "tiny-near": Workload((6,), (20, 4), 12, 200, "sigmoid"),
     "tabular": Workload((30,), (64, 64, 2), 32, 20_000),
-    "tabular-near": Workload((37,), (80, 48, 3), 40, 15_010),
     "narrow": Workload(MNIST, (30, 10), 10, 20_000, "sigmoid", "sgd"),
-    "narrow-near": Workload(MNIST, (36, 10), 12, 10_007, "sigmoid", "sgd"),
     "medium": Workload(MNIST, (128, 10), 32, 60_000),
-    "medium-near": Workload(MNIST, (150, 10), 40, 20_010),
     "wide": Workload(MNIST, (512, 512, 10), 128, 30_720),
-    "wide-near": Workload(MNIST, (600, 400, 10), 100, 10_050),
     "conv": Workload(GREY, (10,), 128, 3_840, filters=(32, 64), dropout=0.5),
     "conv-5x5": Workload(GREY, (10,), 64, 1_960, filters=(16, 32), kernel=5, padding="same"),
     "conv-colour": Workload(COLOUR, (64, 10), 64, 1_280, filters=(32, 64)),
@@ -77,6 +97,36 @@ WORKLOADS = {
     "gpt-small": Workload((32,), (64, 65), 16, 1_024, blocks=2),
     "gpt": Workload((64,), (128, 65), 12, 384, blocks=4),
 }
+MORE_CONVNETS = ("conv-5x5", "conv-colour", "conv-batch-norm")  # on request, and without targets
+
+
+def draw(name, seed, count):
+    """Shapes with each size within 40% of the workload's, and a short last batch.
+
+    They depend on nothing but the name and the seed. What real data fixes stays as it is.
+    """
+    base, rng = WORKLOADS[name], np.random.default_rng([seed, *name.encode()])
+
+    def near(size):
+        return size + int(rng.integers(-(2 * size // 5), 2 * size // 5, endpoint=True))
+
+    def one():
+        shape, (*hidden, classes) = base.shape, base.units
+        images = shape in (MNIST, GREY, COLOUR)
+        if not (images or base.blocks):  # 3 never becomes 2, where scikit-learn's network differs
+            classes = max(near(classes), min(classes, 3))
+        multiple = base.heads if base.blocks else 1
+        drawn = replace(
+            base,
+            shape=shape if images else tuple(map(near, shape)),
+            units=(*(multiple * near(units // multiple) for units in hidden), classes),
+            filters=tuple(map(near, base.filters)),
+            batch=near(base.batch),
+        )
+        rows = min(base.rows, max(int(EPOCH_WORK / drawn.multiplications()), 8 * drawn.batch))
+        return replace(drawn, rows=rows - rows % drawn.batch - int(rng.integers(1, drawn.batch)))
+
+    return [one() for _ in range(count)]
 
 
 def with_rows(name, rows):
@@ -128,14 +178,13 @@ def initial_weights(workload):
         return [np.ascontiguousarray(array, np.float32) for array in weights]
 
     weights = []
-    *sides, inputs = workload.shape
-    lost = workload.kernel - 1 if workload.padding == "valid" else 0
-    for filters in workload.filters:
+    inputs, places = workload.shape[-1], 1
+    for filters, side in zip(workload.filters, workload.sides()):
         weights += kernel_and_bias(workload.kernel, workload.kernel, inputs, filters)
         if workload.batch_norm:
             weights += [np.full(filters, value) for value in (1, 0, 0, 1)]
-        sides, inputs = [(side - lost) // 2 for side in sides], filters
-    inputs *= math.prod(sides)
+        inputs, places = filters, (side // 2) ** 2
+    inputs *= places
     for units in workload.units:
         weights += kernel_and_bias(inputs, units)
         inputs = units

@@ -2,6 +2,8 @@
 
 import os
 
+import numpy as np
+
 from benchmarks.contenders import sequential
 
 os.environ["KERAS_BACKEND"] = "jax"
@@ -10,6 +12,14 @@ os.environ["KERAS_BACKEND"] = "jax"
 class Runner(sequential.Runner):
     LIBRARY = "keras"
     CHUNKS = (4096, 100_000)
+
+    def __init__(self, workload, x, y, **compile_options):
+        from keras import initializers
+
+        # JAX would take seconds to compile the drawing of weights that are replaced at once.
+        for kind in initializers.GlorotUniform, initializers.RandomUniform, initializers.Orthogonal:
+            kind.__call__ = lambda _, shape, dtype=None: np.zeros(shape, dtype)
+        super().__init__(workload, x, y, **compile_options)
 
     def positions(self, library, length):
         class Positions(library.Layer):  # Keras itself has no such layer

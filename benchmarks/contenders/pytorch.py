@@ -43,8 +43,9 @@ class Runner:
     CHUNKS = (4096, 100_000)
 
     def __init__(self, workload, x, y, tuned=False):
-        # Gradients that fade over many steps end as subnormal numbers, which are slow.
-        torch.set_flush_denormal(tuned and workload.kind == "recurrent")
+        # Gradients that fade over many steps end as subnormal numbers, which are slow. Threads
+        # take this setting when they start, so it is the same for all that a process trains.
+        torch.set_flush_denormal(tuned)
         self.layout = torch.channels_last if tuned else torch.contiguous_format
         build = {"recurrent": Recurrent, "gpt": GPT}.get(workload.kind, network)
         self.model = build(workload).to(memory_format=self.layout).eval()
@@ -58,9 +59,6 @@ class Runner:
     def tensor(self, x):
         x = torch.from_numpy(x)
         return x if x.ndim < 4 else x.permute(0, 3, 1, 2).contiguous(memory_format=self.layout)
-
-    def set_threads(self, count):
-        torch.set_num_threads(count)
 
     def fit(self, epochs, shuffle=True):
         self.model.train()

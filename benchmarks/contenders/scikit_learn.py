@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
-from threadpoolctl import threadpool_limits
 
 from benchmarks.workloads import EPSILON, LEARNING_RATES, initial_weights
 
@@ -34,9 +33,6 @@ class Runner:
         self.model.coefs_, self.model.intercepts_ = weights[::2], weights[1::2]
         self.model.warm_start = True
         self.x, self.y = x, y
-
-    def set_threads(self, count):
-        threadpool_limits(count)
 
     def fit(self, epochs, shuffle=True):
         return self.model.set_params(max_iter=epochs, shuffle=shuffle).fit(self.x, self.y).loss_

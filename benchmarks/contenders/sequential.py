@@ -82,8 +82,15 @@ class Runner:
     def positions(self, library, length):
         return library.layers.PositionEmbedding(length)
 
-    def fit(self, epochs, shuffle=True):
-        history = self.model.fit(self.x, self.y, self.batch, epochs, verbose=0, shuffle=shuffle)
+    @property
+    def compiled(self):
+        try:
+            return bool(self.model.jit_source)
+        except ValueError:
+            return False
+
+    def fit(self, epochs, **options):
+        history = self.model.fit(self.x, self.y, self.batch, epochs, verbose=0, **options)
         return history.history["loss"][-1]
 
     def predict(self, x):
