@@ -23,7 +23,7 @@ settings.load_profile("quick")
 
 def pytest_configure():
     """This folder is on the import path, so a `tests/keras/` would pass for Keras itself."""
-    libraries = {"dask", "jax", "keras", "numba", "onnx", "pandas", "polars", "sklearn", "torch"}
+    libraries = {"dask", "jax", "keras", "llvmlite", "onnx", "pandas", "polars", "sklearn", "torch"}
     for path in Path(__file__).parent.iterdir():
         if path.stem in libraries | sys.stdlib_module_names:
             raise pytest.UsageError(f"Rename {path}: it would hide the package {path.stem}.")

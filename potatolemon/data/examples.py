@@ -30,6 +30,19 @@ class Chunk(NamedTuple):
         full, rest = divmod(self.size // self.passes, self.batch_size)
         return ([self.batch_size] * full + [rest] * (rest > 0)) * self.passes
 
+    def first(self, size: int) -> "Chunk":
+        """Return so many rows as one batch."""
+        x, *others = nest.mapped(lambda part: None if part is None else part[:size], self.data)
+        if self.rows is None:
+            return Chunk((x, *others), size, size)
+        return Chunk((self.data[0], *others), size, size, self.rows[:size])
+
+    def gathered(self, dtype: Any) -> "Chunk":
+        if self.rows is None:
+            return self
+        x, *others = self.data
+        return self._replace(data=(x[self.rows].astype(dtype, copy=False), *others), rows=None)
+
     def batches(self) -> Iterator[Any]:
         """Go through the batches, each as Keras hands it to `train_step`: x alone, or a tuple."""
         edges = list(itertools.pairwise(itertools.accumulate(self.sizes(), initial=0)))

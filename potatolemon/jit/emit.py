@@ -1,153 +1,137 @@
-"""A group of operations becomes the source of a loop, which numba compiles.
+"""The instructions of a fused loop. It goes along each row a vector at a time."""
 
-The source holds NumPy's own names, strides and inner lengths, and nothing else. Constants and the
-number of rows are arguments, so a new setting, a shorter batch or a second layer of the same width
-finds its kernel already compiled.
-"""
+import enum
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-import functools
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 
-from potatolemon.jit import maths
-from potatolemon.jit.fuse import Group
-from potatolemon.jit.kernel import (
-    AVX512,
-    MOST_ARGUMENTS,
-    Call,
-    compile_kernel,
-    cut,
-    stride,
-    vectorize,
-)
-from potatolemon.jit.tape import Array, Operation, RecordingError, place
-
-OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
-TAKE = """\
-def loop(rows, out, source, numbers):
-    vectorize()
-    for i0 in range(rows):
-        for i1 in range({width}):
-            out[i0 * {width} + i1] = source[numbers[i0] * {width} + i1]"""
+from potatolemon.jit import maths  # noqa: F401  (which gives vectors their formulas)
+from potatolemon.jit.code import Code
+from potatolemon.jit.tape import REDUCTIONS, identity
+from potatolemon.jit.vectors import Vector, element, load, whole_registers
 
 
-def loop(group: Group, is_needed: Callable[[Array, Group], bool], pieces: int) -> list[list[Call]]:
-    """Return the calls that run `group`, a list for each piece of its rows.
+class Walk(enum.IntEnum):
+    """How an array's elements follow one another along a row of the loop."""
 
-    A result is written to memory only if it `is_needed` outside the group.
-    """
-    arrays: list[Array] = []  # the kernel's pointer arguments
-    lines: list[str] = []  # its body, where {0} stands for the current element of arrays[0]
-    elements: dict[object, str] = {}
-    variables: dict[object, str] = {}
-
-    def element(array: Array) -> str:
-        if place(array) not in elements:
-            elements[place(array)] = f"{{{len(arrays)}}}"
-            arrays.append(array)
-        return elements[place(array)]
-
-    def define(array: Array, value: str) -> str:
-        name = variables[place(array)] = f"v{len(lines)}"
-        lines.append(f"{name} = {value}")
-        return name
-
-    def load(array: Array) -> str:
-        return define(array, element(array) + (" != 0" if array.dtype == bool else ""))
-
-    for operation in group.operations:
-        inputs = [variables.get(place(array)) or load(array) for array in operation.inputs]
-        if operation.name == "copy" and operation.out.dtype == operation.inputs[0].dtype:
-            variables[place(operation.out)] = inputs[0]
-        else:
-            define(operation.out, expression(operation, inputs))
-    for key, out in {place(op.out): op.out for op in group.operations}.items():
-        if is_needed(out, group):
-            lines.append(f"{element(out)} = {variables[key]}")
-
-    if len(arrays) >= MOST_ARGUMENTS:
-        middle = len(group.operations) // 2
-        halves = group.operations[:middle], group.operations[middle:]
-        first, second = (loop(group._replace(operations=h), is_needed, pieces) for h in halves)
-        return [a + b for a, b in zip(first, second)]
-    if not arrays:
-        return [[] for _ in range(pieces)]
-    arrays = merge_axes(arrays)
-    kernel = compile_source(nest(lines, arrays), tuple(a.dtype for a in arrays), group.alone)
-    return [
-        [Call(kernel, (len(arrays[0][rows]), *(array[rows] for array in arrays)))]
-        for rows in cut(len(arrays[0]), pieces, unit=16)
-    ]
+    FIXED = 0  # it is one number
+    BY_ROW = 1  # one number for each row
+    ADJACENT = 2
+    SPREAD = 3  # some gap apart, as in a column
 
 
-def take(out: Array, source: Array, numbers: Array, pieces: int) -> list[list[Call]]:
-    """Return the calls that compute `out[...] = source[numbers]`, a list for each piece."""
-    width = source.size
-    dtypes = out.dtype, source.dtype, numbers.dtype
-    kernel = compile_source(TAKE.format(width=width), dtypes, reduces=False)
-    parts = cut(len(out), pieces, unit=1)
-    return [[Call(kernel, (len(out[rows]), out[rows], source, numbers[rows]))] for rows in parts]
+class Line(NamedTuple):
+    name: str  # an operation's, "load" or "store"
+    dtype: np.dtype[Any]
+    inputs: tuple[int, ...]  # earlier lines
+    array: int = -1  # the one that it reads or writes
 
 
-def expression(operation: Operation, inputs: list[str]) -> str:
-    name, dtype = operation.name, operation.out.dtype
-    if name == "copy":
-        return f"{inputs[0]} != 0" if dtype.kind == "b" else f"np.{dtype.name}({inputs[0]})"
-    if name == "where":
-        return "{1} if {0} else {2}".format(*inputs)
-    if name == "heaviside":  # which numba lacks
-        return "{1} if {0} == 0 else np.maximum(np.sign({0}), np.float32(0))".format(*inputs)
-    if name in OPERATORS and dtype.kind == "f":
-        return f" {OPERATORS[name]} ".join(inputs)
-    if name in maths.NAMES:
-        return f"{name}_{dtype.name}({inputs[0]})"
-    return f"np.{name}({', '.join(inputs)})"
+class Loop(NamedTuple):
+    lines: tuple[Line, ...]
+    walks: tuple[Walk, ...]  # for each array
+    depth: int  # of the loops around a row
+    lanes: int
+    has_whole_vectors: bool
+    rest: int  # the elements of a row that fill no vector
+
+    def write(self) -> Code:
+        return _Writer(self).code
 
 
-def merge_axes(arrays: list[Array]) -> list[Array]:
-    """Join neighbouring axes that every array walks evenly: one long loop beats many short ones."""
-    shape = list(arrays[0].shape)
-    for axis in reversed(range(1, len(shape))):
-        if all(a.strides[axis - 1] == a.strides[axis] * a.shape[axis] for a in arrays):
-            shape[axis - 1] *= shape.pop(axis)
-    return [array.reshape(shape or 1) for array in arrays]
+class _Writer:
+    def __init__(self, loop: Loop) -> None:
+        self.loop, self.code = loop, Code()
+        code, walks = self.code, loop.walks
+        self.lanes = loop.lanes if loop.has_whole_vectors else whole_registers(loop.rest)
+        self.pointers = [code.next_array() for _ in walks]
+        length = code.next_number()
+        self.gaps = {i: code.next_number() for i, walk in enumerate(walks) if walk is Walk.SPREAD}
+        self.steady: dict[int, Vector] = {}  # the lines whose values do not change along a row
+        self.load_steady(Walk.FIXED)
+        moving = [i for i, walk in enumerate(walks) if walk is not Walk.FIXED]
+        with code.walk([self.pointers[i] for i in moving], loop.depth) as rows:
+            for i, row in zip(moving, rows):
+                self.pointers[i] = row
+            self.load_steady(Walk.BY_ROW)
+            self.row(length)
 
+    def load_steady(self, walk: Walk) -> None:
+        for i, (name, dtype, _, array) in enumerate(self.loop.lines):
+            if name == "load" and self.loop.walks[array] is walk:
+                self.steady[i] = load(self.code, self.pointers[array], dtype, 1).repeated(
+                    self.lanes
+                )
 
-def nest(lines: list[str], arrays: list[Array]) -> str:
-    """Wrap the body in a `for` for each axis, and the whole in a function."""
-    lengths: list[Any] = ["rows", *arrays[0].shape[1:]]
-    if AVX512 and len(lengths) > 1 and 8 < (n := lengths[-1]) < 48 and n % 16:
-        # A short row is quicker as whole vectors, the last one masked, than with a tail of singles.
-        lines = [f"if i{len(lengths) - 1} < {n}:", *(f"    {line}" for line in lines)]
-        lengths[-1] += -n % 16
-    elements = []
-    for n, array in enumerate(arrays):
-        terms = [f"i{axis} * {stride(array, axis)}" for axis in range(array.ndim)]
-        index = " + ".join(t.removesuffix(" * 1") for t in terms if not t.endswith(" * 0"))
-        elements.append(f"a{n}[{index or 0}]")
-    source = [
-        f"def loop(rows, {', '.join(f'a{n}' for n in range(len(arrays)))}):",
-        "    vectorize()",
-    ]
-    source += [
-        "    " * (axis + 1) + f"for i{axis} in range({n}):" for axis, n in enumerate(lengths)
-    ]
-    source += ["    " * (len(lengths) + 1) + line.format(*elements) for line in lines]
-    return "\n".join(source)
+    def row(self, length: str) -> None:
+        """A total for the whole row grows in a register, and its lanes are joined at the end."""
+        loop, code = self.loop, self.code
+        self.totals = {}
+        for line in loop.lines:
+            if line.name in REDUCTIONS and loop.walks[line.array] <= Walk.BY_ROW:
+                start = Vector(code, line.dtype, self.lanes).like(identity(line.name, line.dtype))
+                self.totals[line] = start, code.variable(start.type, start.name)
+        if loop.has_whole_vectors:
+            with code.count(length, step=loop.lanes, never_empty=True) as column:
+                self.body(column, loop.lanes)
+        if loop.rest:
+            self.body(length, loop.rest)
+        for line, (start, variable) in self.totals.items():
+            total, join = start.named(variable.get()), REDUCTIONS[line.name]
+            while half := total.lanes // 2:
+                total = join(total.resized(half), total.shuffled(range(half, 2 * half)))
+            pointer = self.pointers[line.array]
+            join(load(code, pointer, line.dtype, 1), total).store(pointer, 1)
 
+    def body(self, column: str, count: int) -> None:
+        """Take `count` elements through all the lines."""
+        values: list[Any] = []
+        for i, line in enumerate(self.loop.lines):
+            given = [values[earlier] for earlier in line.inputs]
+            values.append(
+                self.steady[i] if i in self.steady else self.do(line, given, column, count)
+            )
 
-@functools.cache
-def compile_source(source: str, dtypes: tuple[Any, ...], reduces: bool) -> Any:
-    names = {"np": np, "vectorize": vectorize}
-    for dtype in map(np.dtype, "fd"):
-        names |= {f"{name}_{dtype.name}": f for name, f in maths.functions(dtype).items()}
-    exec(source, names)
-    try:
-        kernel = compile_kernel(names["loop"], (int, *dtypes), sums=reduces)
-    except numba.TypingError as error:
-        raise RecordingError(f"numba lacks a NumPy function in this loop:\n{source}") from error
-    kernel.source = source
-    return kernel
+    def do(self, line: Line, given: Sequence[Vector], column: str, count: int) -> Any:
+        if line.array < 0:
+            copies = line.name == "copy"
+            return given[0].astype(line.dtype) if copies else getattr(np, line.name)(*given)
+        if line in self.totals:
+            start, total = self.totals[line]
+            real = given[0].shuffled(
+                (i + self.lanes * (i >= count) for i in range(self.lanes)), start
+            )
+            return total.set(REDUCTIONS[line.name](start.named(total.get()), real).name)
+        pointer = self.pointers[line.array]
+        if line.name in ("take", "add_at"):
+            pointer, given = self.code.at(pointer, given[0].lane(0)), given[1:]
+        runs = self.runs(line, pointer, column, count)
+        if line.name == "store":
+            return self.store(given[0], runs)
+        old = self.load(line.dtype, runs)
+        if given:
+            self.store(REDUCTIONS.get(line.name, np.add)(old, given[0]), runs)
+        return old
+
+    def runs(self, line: Line, row: str, column: str, count: int) -> list[tuple[str, int]]:
+        """Say where the elements lie, as a pointer and a count for each unbroken run of them."""
+        code, walk = self.code, self.loop.walks[line.array]
+        if walk is Walk.ADJACENT:
+            return [(code.at(row, column, element(line.dtype)), count)]
+        gap = self.gaps.get(line.array, 0)
+        pointers = [code.at(row, code.value(f"mul i64 {column}, {gap}"))]
+        for _ in range(1, count):
+            pointers.append(code.at(pointers[-1], gap))
+        return [(pointer, 1) for pointer in pointers]
+
+    def load(self, dtype: Any, runs: list[tuple[str, int]]) -> Vector:
+        first, *others = (load(self.code, pointer, dtype, count) for pointer, count in runs)
+        vector = first.resized(self.lanes)
+        for i, one in enumerate(others, 1):
+            vector = vector.then(f"insertelement {vector}, {one.element} {one.lane(0)}, i64 {i}")
+        return vector
+
+    def store(self, vector: Vector, runs: list[tuple[str, int]]) -> None:
+        for i, (pointer, count) in enumerate(runs):
+            (vector.shuffled([i]) if i else vector).store(pointer, count)

@@ -2,11 +2,13 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from potatolemon.jit import indexing
 from potatolemon.jit.standin import (
     FUNCTIONS,
     StandIn,
@@ -19,17 +21,10 @@ from potatolemon.jit.standin import (
     refuse,
     write,
 )
-from potatolemon.jit.tape import Array, Tape
+from potatolemon.jit.tape import REDUCTIONS, Array, Tape
+from potatolemon.support import nest
 from potatolemon.support.composites import along, axes_of
 from potatolemon.support.lookalike import astype
-
-# The value that each reduction starts from.
-IDENTITIES: dict[np.ufunc, float] = {
-    np.add: 0,
-    np.multiply: 1,
-    np.maximum: -np.inf,
-    np.minimum: np.inf,
-}
 
 
 def tape_of(*values: Any) -> Tape:
@@ -42,16 +37,47 @@ def where(condition: Any, a: Any, b: Any) -> StandIn:
 
 
 def reduce(
-    ufunc: np.ufunc, a: StandIn, axis: Any = None, dtype: Any = None, keepdims: bool = False
+    name: str, a: StandIn, axis: Any = None, dtype: Any = None, keepdims: bool = False
 ) -> StandIn:
-    dtype = ufunc.reduce(np.zeros(1, a.dtype), dtype=dtype).dtype
-    if dtype.kind != "f" and ufunc.identity is None:
-        refuse(f"np.{ufunc.__name__}.reduce of {dtype}")
-    axes = axes_of(a, axis)
+    dtype, axes = REDUCTIONS[name].reduce(np.zeros(1, a.dtype), dtype=dtype).dtype, axes_of(a, axis)
     total = empty(a.tape, tuple(1 if i in axes else n for i, n in enumerate(a.shape)), dtype)
-    total.fill(IDENTITIES[ufunc])
-    write(ufunc.__name__, total, total, operand(a.tape, a, dtype))
+    if a.size:
+        write(name if a.size > total.size else "copy", total, operand(a.tape, a, dtype))
+    else:
+        total.fill(REDUCTIONS[name].reduce(np.zeros(a.shape, dtype), axes, keepdims=True))
     return deliver(total if keepdims else total.view_as(total.array.squeeze(axes)), None)
+
+
+def first_of(extreme: Any, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    """`argmax` or `argmin`: the lowest position that holds the extreme, or a NaN."""
+    if axis is None:
+        return first_of(extreme, a.ravel(), 0).reshape((1,) * a.ndim * keepdims)
+    positions = np.arange(a.shape[axis]).reshape(-1, *[1] * (a.ndim - 1 - axis % a.ndim))
+    found = (a == extreme(a, axis, keepdims=True)) | np.isnan(a)
+    return np.min(np.where(found, positions, a.shape[axis]), axis, keepdims=keepdims)
+
+
+def cumsum(a: Any, axis: Any = None) -> Any:
+    """Each pass doubles the number of terms that every element holds."""
+    a, axis = (a.ravel(), 0) if axis is None else (a, axis)
+    a, span = a.astype(np.zeros(1, a.dtype).cumsum().dtype), 1
+    while span < a.shape[axis]:
+        later = along(a, axis, slice(span, None))
+        later += along(a, axis, slice(-span))
+        span *= 2
+    return a
+
+
+def getitem(a: Any, index: Any) -> StandIn:
+    tape = tape_of(a, *(index if isinstance(index, tuple) else (index,)))
+    return indexing.take(tape, operand(tape, a, a.dtype), index)
+
+
+def take_along_axis(a: Any, indices: Any, axis: Any = -1) -> StandIn:
+    a, axis = (np.ravel(a), 0) if axis is None else (a, axis)
+    index = list(np.indices(a.shape, sparse=True))
+    index[axis] = indices
+    return getitem(a, tuple(index))
 
 
 def matmul(a: Any, b: Any) -> Any:
@@ -63,17 +89,16 @@ def matmul(a: Any, b: Any) -> Any:
         return np.sum(a * b) if a.ndim == 1 else matmul(a, b[:, None])[..., 0]
     if a.ndim == 1:
         return matmul(a[None], b)[..., 0, :]
+    if not a.shape[-1]:
+        return np.sum(a[..., None] * b[..., None, :, :], axis=-2)
     if b.ndim == 2:
         result = empty(tape, (*a.shape[:-1], b.shape[1]), dtype)
         rows = math.prod(a.shape[:-1])
         write("dot", result.reshape(rows, b.shape[1]), a.reshape(rows, len(b)), b)
         return result
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    result = empty(tape, (*batch, a.shape[-2], b.shape[-1]), dtype)
     a, b = (np.broadcast_to(one, batch + one.shape[-2:]) for one in (a, b))
-    for index in np.ndindex(batch):
-        write("dot", result[index], a[index], b[index])
-    return result
+    return write("dot", empty(tape, (*batch, a.shape[-2], b.shape[-1]), dtype), a, b)
 
 
 def concatenate(arrays: Any, axis: int = 0) -> StandIn:
@@ -85,7 +110,7 @@ def concatenate(arrays: Any, axis: int = 0) -> StandIn:
     return result
 
 
-def empty_like(a: StandIn, dtype: Any = None, shape: Any = None) -> StandIn:
+def empty_like(a: StandIn, dtype: Any = None, order: str = "C", *, shape: Any = None) -> StandIn:
     shape = a.shape if shape is None else np.broadcast_shapes(shape)
     return empty(a.tape, shape, a.dtype if dtype is None else dtype)
 
@@ -98,10 +123,15 @@ FUNCTIONS |= {
     np.where: where,
     np.matmul: matmul,
     np.concatenate: concatenate,
-    np.sum: functools.partial(reduce, np.add),
-    np.prod: functools.partial(reduce, np.multiply),
-    np.max: functools.partial(reduce, np.maximum),
-    np.min: functools.partial(reduce, np.minimum),
+    **{getattr(np, name): functools.partial(reduce, name) for name in REDUCTIONS},
+    np.any: lambda a, *args, **options: np.max(a.astype(bool, copy=False), *args, **options),
+    np.all: lambda a, *args, **options: np.min(a.astype(bool, copy=False), *args, **options),
+    np.argmax: functools.partial(first_of, np.max),
+    np.argmin: functools.partial(first_of, np.min),
+    np.cumsum: cumsum,
+    operator.getitem: getitem,
+    np.take_along_axis: take_along_axis,
+    np.add.at: lambda *args: indexing.add_at(tape_of(*nest.leaves(args)), *args),
     np.empty_like: empty_like,
     np.full_like: lambda a, fill_value, *rest, **o: assign(empty_like(a, *rest, **o), fill_value),
     np.copyto: assign,

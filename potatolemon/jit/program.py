@@ -1,99 +1,88 @@
-"""A tape as a list of calls to kernels, ready to run many times."""
+"""A tape as a table of calls to machine code, ready to run many times."""
 
 import struct
-from collections import Counter
+from collections import deque
 from typing import Any
 
 import numpy as np
 
 from potatolemon.jit import worker
-from potatolemon.jit.emit import loop, take
-from potatolemon.jit.fuse import Group, fuse
-from potatolemon.jit.kernel import Call
-from potatolemon.jit.product import product
-from potatolemon.jit.tape import Array, Tape, address, owner
+from potatolemon.jit.listing import listing
+from potatolemon.jit.machine import addresses
+from potatolemon.jit.memory import lay_out
+from potatolemon.jit.schedule import schedule
+from potatolemon.jit.tape import Array, RecordingError, Tape, address, allocate, owner
 
-Stage = list[list[Call]]  # the calls of each piece
-
-# Below a few microseconds of work, fetching the data from another core costs more than it saves.
-PRODUCT_PER_THREAD = 250_000  # multiplications
-LOOP_PER_THREAD = 16_000  # elements
-TAKE_PER_THREAD = 8_000  # elements, which come from further away
-
-
-def plan(tape: Tape, threads: int) -> list[Stage]:
-    """Compile the tape's groups, and share out the large ones. The first stage is never shared."""
-    groups = fuse(tape.operations)
-    readers = Counter(owner(a) for group in groups for op in group.operations for a in op.inputs)
-
-    def is_needed(array: Array, group: Group) -> bool:
-        here = sum(owner(a) == owner(array) for op in group.operations for a in op.inputs)
-        return owner(array) not in tape.temporaries or readers[owner(array)] > here
-
-    def pieces(work: int, enough: int) -> int:
-        return max(1, min(work // enough, threads))
-
-    stages: list[Stage] = [[[]]]
-    for group in groups:
-        name, out, inputs = group.operations[0]
-        if name == "dot":
-            a, b = inputs  # a narrow product still pays for a whole vector
-            stage = product(out, a, b, pieces(a.size * max(b.shape[1], 16), PRODUCT_PER_THREAD))
-        elif name == "take":
-            source, numbers = inputs
-            stage = take(out, source, numbers, pieces(out.size, TAKE_PER_THREAD))
-        else:
-            stage = loop(group, is_needed, 1 if group.alone else pieces(out.size, LOOP_PER_THREAD))
-        if len(stage) == len(stages[-1]) == 1:
-            stages[-1][0] += stage[0]
-        else:
-            stages.append(stage)
-    return stages
+# Streams are the places that move between runs. After these two: inputs, outputs and draws.
+_NOWHERE, _WORKSPACE = 0, 1
 
 
 class Program:
-    """One step, as a table with a row for each call: its arguments, then its kernel."""
+    """One step. It holds no memory of its own, so several threads can run it at once."""
 
     def __init__(self, tape: Tape, threads: int) -> None:
-        self.tape = tape
-        self.stages = plan(tape, min(threads, worker.MOST_THREADS))
-        self.threads = max(map(len, self.stages))
-        pieces = [p for stage in self.stages for p in stage + [[]] * (self.threads - len(stage))]
-        self.starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
-        self.table = np.zeros((self.starts[-1], worker.ROW), np.int64)
-
-        # The inputs, the outputs and the draws are streams: their addresses move on at each step.
-        streams = [*tape.inputs, *tape.outputs]
-        places = {owner(array): (s, address(array)) for s, array in enumerate(streams)}
-        self.strides = [0 if owner(array) in tape.sources else array.nbytes for array in streams]
+        stages = schedule(tape, min(threads, worker.MOST_THREADS))
+        calls = [call for stage in stages for piece in stage for call in piece]
+        kernels = addresses([worker.Worker(), *(call.kernel for call in calls)])
+        distances, self.workspace_bytes = lay_out(stages, tape.temporaries)
+        # For each owner of memory: its stream, and what to add to an address for the distance.
+        homes = {k: (_WORKSPACE, at - address(tape.temporaries[k])) for k, at in distances.items()}
+        self.strides = [0, 0]
+        for array in *tape.inputs, *tape.outputs:
+            homes[owner(array)] = len(self.strides), -address(array)
+            self.strides.append(0 if owner(array) in tape.sources else array.nbytes)
         self.strides.append(0)
         for draw in tape.draws:  # which share one stream, to be drawn in the generator's order
-            places[owner(draw)] = len(streams), address(draw) - self.strides[-1]
+            homes[owner(draw)] = len(self.strides) - 1, self.strides[-1] - address(draw)
             self.strides[-1] += draw.nbytes
-        self.moving = []  # cell of the table, stream, offset
-        for row, (kernel, arguments) in enumerate(call for piece in pieces for call in piece):
-            self.table[row, -1] = kernel.address
-            for column, a in enumerate(arguments):
-                self.table[row, column] = a if isinstance(a, int) else address(a)
-                if not isinstance(a, int) and owner(a) in places:
-                    s, start = places[owner(a)]
-                    self.moving.append((row * worker.ROW + column, s, address(a) - start))
+        if len(self.strides) > worker.MOST_STREAMS:
+            raise RecordingError(f"Can't compile {len(self.strides)} inputs and outputs.")
+
+        self.held: dict[int, Array] = {}  # the state, constants and tables that the calls point to
+        words: list[int] = []
+        bounds = np.zeros((len(stages), worker.STAGE), np.int64)
+        for row, stage in zip(bounds, stages):
+            row[1] = len(words)
+            for p, piece in enumerate(stage):
+                for kernel, arrays, numbers in piece:
+                    words += kernels[kernel], 2 + 2 * len(arrays) + len(numbers)
+                    for array in arrays:
+                        stream, shift = homes.get(owner(array), (_NOWHERE, 0))
+                        words += stream, address(array) + shift
+                        if stream == _NOWHERE:
+                            self.held[owner(array)] = array
+                    words += numbers
+                row[p + 2] = len(words)
+        self.calls = np.array(words, np.int64)
+        self.stages = address(self.calls) + self.calls.itemsize * bounds
+        self.stages[:, 0] = [len(stage) for stage in stages]
+        self.stride_table = np.array(self.strides, np.int64)
+        self.threads = max([1, *map(len, stages)])
+        self.inputs = [array.dtype for array in tape.inputs]
+        self.outputs = [(np.atleast_1d(array).shape, array.dtype) for array in tape.outputs]
+        self.checks_indices, self.log = bool(tape.faults), tape.log
+        self.order = [
+            [(call.kernel, call.arrays[0].shape, len(stage)) for call in stage[0]]
+            for stage in stages
+        ]
 
     @property
     def source(self) -> str:
-        """The generated loops, then the order in which they and the products run."""
-        names: dict[str, str] = {}
-        order = []
-        for stage in self.stages:
-            shared = f", and the like on {len(stage) - 1} more threads" * (len(stage) > 1)
-            for kernel, arguments in stage[0]:
-                name = kernel.__name__
-                if name == "loop":
-                    name = names.setdefault(kernel.source, f"loop_{len(names) + 1}")
-                shapes = ", ".join(str(a.shape) for a in arguments if not isinstance(a, int))
-                order.append(f"# {name}: {shapes}{shared}")
-        loops = [source.replace("loop", name, 1) for source, name in names.items()]
-        return "\n\n\n".join([*loops, "\n".join(["# One step:", *order])]) + "\n"
+        return listing([call for stage in self.order for call in stage])
+
+
+class Workspaces:
+    """Memory for temporaries, which all the programs of one owner share: a block for each thread."""
+
+    def __init__(self) -> None:
+        self.spare: deque[Array] = deque()
+
+    def take(self, size: int) -> Array:
+        try:
+            block = self.spare.pop()
+        except IndexError:
+            return allocate((size + 512,), np.uint8)
+        return block if len(block) >= size else self.take(size)
 
 
 class Run:
@@ -103,22 +92,28 @@ class Run:
     source and then the numbers.
     """
 
-    def __init__(self, *parts: tuple[Program, int]) -> None:
-        self.parts, self.jobs = parts, []
-        used = [0] * len(parts[0][0].strides)  # bytes of each stream
+    def __init__(self, *parts: tuple[Program, int], workspaces: Workspaces | None = None) -> None:
+        self.parts, self.workspaces, first = parts, workspaces or Workspaces(), parts[0][0]
+        job = [len(first.strides), len(parts)]
         for program, steps in parts:
-            strides = program.strides
-            moves = [(cell, s, used[s] + offset, strides[s]) for cell, s, offset in program.moving]
-            job = worker.Job(program.table, program.starts, moves, program.threads, steps)
-            self.jobs.append(job)
-            used = [size + steps * stride for size, stride in zip(used, strides)]
-        tape = parts[0][0].tape
-        self.inputs = [(size, one.dtype) for size, one in zip(used, tape.inputs)]
-        self.outputs = []
-        for i, one in enumerate(tape.outputs):
-            rows = sum(steps * len(np.atleast_1d(p.tape.outputs[i])) for p, steps in parts)
-            self.outputs.append(((rows, *one.shape[1:]), one.dtype))
-        self.draws = used[-1] // np.float32().itemsize
+            job += (
+                steps,
+                len(program.stages),
+                address(program.stages),
+                address(program.stride_table),
+            )
+        self.job = struct.pack(f"{len(job)}q", *job)
+        self.pack = struct.Struct(f"{len(first.strides)}q").pack
+        _, _, *sizes = sum(steps * program.stride_table for program, steps in parts).tolist()  # type: ignore[attr-defined]
+        self.inputs = list(zip(sizes, first.inputs))
+        self.outputs = [
+            ((sum(steps * p.outputs[i][0][0] for p, steps in parts), *shape[1:]), dtype)
+            for i, (shape, dtype) in enumerate(first.outputs)
+        ]
+        self.draws = sizes[-1] // np.float32().itemsize
+        self.workspace_bytes = max(program.workspace_bytes for program, _ in parts)
+        self.threads = max(program.threads for program, _ in parts)
+        self.checks_indices = first.checks_indices
 
     def __call__(self, inputs: list[Array], rng: Any = None) -> list[Array]:
         for array, (size, dtype) in zip(inputs, self.inputs, strict=True):
@@ -127,10 +122,11 @@ class Run:
             if not (fits and array.flags.c_contiguous):
                 raise ValueError(f"An input of {array.shape} {array.dtype} is not as recorded.")
         outputs = [np.empty(shape, dtype) for shape, dtype in self.outputs]
-        arrays = inputs + outputs
-        if self.draws:
-            arrays.append(rng.random(self.draws, dtype=np.float32))
-        streams = struct.pack(f"{len(arrays)}q", *map(address, arrays))
-        for job in self.jobs:
-            job(streams)
+        workspace = self.workspaces.take(self.workspace_bytes)
+        draws = rng.random(self.draws, dtype=np.float32) if self.draws else workspace
+        starts = self.pack(0, *map(address, (workspace, *inputs, *outputs, draws)))
+        worker.run(self.job, starts, self.threads, self.parts)
+        self.workspaces.spare.append(workspace)
+        if self.checks_indices and outputs.pop().any():
+            raise IndexError("An index is out of bounds.")
         return outputs

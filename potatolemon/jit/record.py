@@ -1,6 +1,7 @@
 """Running a function on stand-ins, to learn what it does without doing it."""
 
 import copy
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,13 +18,13 @@ def record(
     function: Any,
     examples: Sequence[Any],
     state: Sequence[Array] = (),
-    like: Tape | None = None,
     unused: Sequence[Any] = (),
+    twice: bool = True,
 ) -> Tape:
     """Record `function(*examples)`, which returns a sequence of arrays and may update `state`.
 
-    Arrays, `Rows` and floats among the examples become the tape's inputs. If the function does
-    just what the tape `like` holds, that tape is returned. What is `unused` need not be copied.
+    Arrays, `Rows` and floats among the examples become the tape's inputs. What is `unused` need not
+    be copied. Running it `twice` shows whether the function does the same each time.
     """
     tape = Tape(state)
     try:  # in this copy, every reference to an array of the state leads to a stand-in
@@ -34,22 +35,24 @@ def record(
     except TypeError as error:
         refuse(f"code that holds something that can't be copied: {error}")
     run(function, examples, tape)
-    if like is not None and tape.log == like.log:
-        return like
-    first = tape.log
-    tape.rewind(first[: len(state)])
-    run(function, examples, tape)
-    if tape.log != first:
-        refuse(
-            "code that does something else each time it runs",
-            "It may draw from np.random, count its calls, or keep an array between them.",
-        )
+    if twice:
+        first = tape.log
+        tape.rewind(first[: len(state)])
+        run(function, examples, tape)
+        if tape.log != first:
+            refuse(
+                "code that does something else each time it runs",
+                "It may draw from np.random, count its calls, or keep an array between them.",
+            )
     return tape
 
 
 def run(function: Any, examples: Sequence[Any], tape: Tape) -> None:
-    for result in function(*[argument(tape, example) for example in examples]):
-        result = operand(tape, result, np.result_type(getattr(result, "dtype", result)))
+    results = list(function(*[argument(tape, example) for example in examples]))
+    if tape.faults:
+        results.append(functools.reduce(np.logical_or, tape.faults))
+    for given in results:
+        result = operand(tape, given, np.result_type(getattr(given, "dtype", given)))
         tape.outputs.append(allocate(result.shape, result.dtype))
         assign(StandIn(tape, tape.outputs[-1], "output"), result)
 
@@ -61,7 +64,8 @@ def argument(tape: Tape, example: Any) -> Any:
         source, numbers = argument(tape, example.source[:1]), argument(tape, example.numbers)
         tape.sources.add(owner(source.array))
         rows = empty(tape, (len(numbers), *source.shape[1:]), example.dtype)
-        return write("take", rows, source, numbers)
+        offsets = (numbers * source.array.nbytes).reshape(-1, *[1] * (source.ndim - 1))
+        return write("take", rows, source, offsets, source)
     if not isinstance(example, np.ndarray | float):
         return example
     return new_input(tape, example)

@@ -189,6 +189,5 @@ def _by_name(ufunc: np.ufunc, a: Any, b: Any, out: Array) -> None:
 
 
 def _store(arrays: list[Array], call: Callable[..., Any], *args: Any) -> None:
-    values = call(*args)
-    for array, value in zip(arrays, values if len(arrays) > 1 else [values]):
+    for array, value in zip(arrays, nest.leaves(call(*args))):
         array[...] = value

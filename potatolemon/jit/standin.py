@@ -6,12 +6,22 @@ of the right shape and dtype, so unchanged NumPy code records itself.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
 
-from potatolemon.jit.tape import Array, Operation, RecordingError, Shape, Tape, address, place
+from potatolemon.jit.tape import (
+    Array,
+    Operation,
+    RecordingError,
+    Shape,
+    Tape,
+    address,
+    place,
+    view_at,
+)
 from potatolemon.support.lookalike import Lookalike, Options, add_in_place_operators
 
 # `pow` is slow, so its usual cases are spelt out.
@@ -77,8 +87,8 @@ class StandIn(Lookalike):
 
     def __getitem__(self, index: Any) -> StandIn:
         parts = index if isinstance(index, tuple) else (index,)
-        if not all(p is None or p is ... or isinstance(p, int | np.integer | slice) for p in parts):
-            refuse("indexing by an array or a list", "Use slices or np.where.")
+        if not all(map(is_basic, parts)):
+            return self.primitive(operator.getitem, (self, index), {})  # type: ignore[no-any-return]
         if ... in parts:
             return self.view_as(self.array[parts])
         view = self.view_as(self.array[(*parts, ...)])
@@ -88,12 +98,21 @@ class StandIn(Lookalike):
         if isinstance(index, StandIn) and index.shape == self.shape and np.ndim(value) == 0:
             index, value = ..., np.where(index.astype(bool), value, self)
         parts = index if isinstance(index, tuple) else (index,)
+        if not all(map(is_basic, parts)):
+            refuse("assigning through an array of indices", "Use np.where or np.add.at.")
         assign(self[parts if any(p is ... for p in parts) else (*parts, ...)], value)
 
     def reshape(self, *shape: Any) -> StandIn:
         array = self.array.reshape(*shape)
         copied = self.size and not np.may_share_memory(array, self.array)
         return self.copy().reshape(*shape) if copied else self.view_as(array)
+
+    @property
+    def strides(self) -> Shape:
+        return self.array.strides
+
+    def restride(self, shape: Shape, strides: Shape) -> StandIn:
+        return self.view_as(view_at(self.array, shape, strides))
 
     def ravel(self) -> StandIn:
         return (self if self.array.flags.c_contiguous else self.copy()).reshape(-1)
@@ -111,6 +130,11 @@ class StandIn(Lookalike):
 
 
 add_in_place_operators(StandIn)
+
+
+def is_basic(index: Any) -> bool:
+    """Say if this part of an index gives a view."""
+    return index is None or index is ... or isinstance(index, int | np.integer | slice)
 
 
 def refuse(cause: str, advice: str = "") -> NoReturn:
@@ -143,7 +167,8 @@ def operand(tape: Tape, value: Any, dtype: Any) -> StandIn:
 
 def write(name: str, out: StandIn, *inputs: StandIn) -> StandIn:
     out.tape.note(name, out.number, [value.number for value in inputs])
-    out.tape.operations.append(Operation(name, out.array, tuple([v.array for v in inputs])))
+    arrays = tuple([value.array for value in inputs])
+    out.tape.operations.append(Operation(name, out.array, arrays, out.tape.lane))
     return out
 
 
@@ -173,11 +198,19 @@ def deliver(result: StandIn, out: Any) -> StandIn:
     return assign(out, result)
 
 
-def apply(tape: Tape, name: str, inputs: Any, dtypes: Any) -> StandIn:
-    """Record an elementwise operation. `dtypes` has one entry per input, then the result's."""
+def apply(tape: Tape, name: str, inputs: Any, dtypes: Any, out: Any = None) -> StandIn:
+    """Record an elementwise operation. `dtypes` has one entry per input, then the result's.
+
+    The result goes straight to `out` if that changes nothing, and otherwise to a new array.
+    """
     values = [operand(tape, value, dtype) for value, dtype in zip(inputs, dtypes, strict=False)]
     shapes = {value.shape for value in values if value.shape} or {()}
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    fits = isinstance(out, StandIn) and (out.shape, out.dtype) == (shape, dtypes[-1])
+    if fits and out.array.flags.writeable and not out.scalar:
+        overlapping = (v.array for v in values if np.may_share_memory(v.array, out.array))
+        if all(place(array) == place(out.array) for array in overlapping):
+            return write(name, out, *values)
     return write(name, empty(tape, shape, dtypes[-1]), *values)
 
 
@@ -196,6 +229,8 @@ def elementwise(
     if ufunc is np.power and isinstance(inputs[1], int | float) and inputs[1] in POWERS:
         result = POWERS[inputs[1]](operand(tape, inputs[0], dtypes[-1]))
     else:
-        result = apply(tape, ufunc.__name__, inputs, dtypes)
+        result = apply(tape, ufunc.__name__, inputs, dtypes, out if where is True else None)
+    if result is out:
+        return result
     result.weak = result.dtype == float and all(isinstance(k, type) for k in kinds)
     return deliver(result if where is True else np.where(where, result, out), out)

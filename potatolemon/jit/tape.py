@@ -6,7 +6,7 @@ their views, so an address, a shape and strides are all that the later stages ne
 
 import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,16 +22,37 @@ class RecordingError(TypeError):
     """The code does something that a fixed list of operations cannot repeat."""
 
 
-class Operation(NamedTuple):
-    """`out[...] = name(*inputs)`, where the name is a ufunc's, "where", "copy", "dot" or "take".
+REDUCTIONS: dict[str, Any] = {
+    "sum": np.add,
+    "prod": np.multiply,
+    "max": np.maximum,
+    "min": np.minimum,
+}
 
-    Only "copy" changes a dtype. A reduction is an operation whose `out` is also its first input
-    and is smaller than its second: `total = add(total, x)`, for every element of `x`.
+
+def identity(name: str, dtype: np.dtype[Any]) -> Any:
+    """The value that a reduction starts from."""
+    if name in ("sum", "prod") or dtype.kind == "b":
+        return name in ("prod", "min")
+    if dtype.kind == "f":
+        return -np.inf if name == "max" else np.inf
+    return np.iinfo(dtype).min if name == "max" else np.iinfo(dtype).max
+
+
+class Operation(NamedTuple):
+    """`out[...] = name(*inputs)`. The name is a ufunc's, "where", or one of these:
+
+    copy      which alone may change the dtype
+    sum, ...  a reduction, over the axes on which `out` has length 1
+    dot       `a @ b`, and perhaps `+ start`
+    take      from a view, offsets in bytes to add to its addresses, and the array that those reach
+    add_at    to a view of `out`, with such offsets, the values
     """
 
     name: str
     out: Array
     inputs: tuple[Array, ...]
+    lane: tuple[int, ...] = ()  # which call of `Tape.map` it comes from, and which piece of that
 
 
 class Rows(NamedTuple):
@@ -57,12 +78,31 @@ class Tape:
         self.inputs: list[Array] = []
         self.draws: list[Array] = []
         self.outputs: list[Array] = []
+        self.faults: list[Any] = []  # for each array of indices, whether one is out of bounds
+        self.lane: tuple[int, ...] = ()
         self.sources: set[int] = set()  # the inputs that are not: those of `Rows`, by `owner`
 
     def note(self, *event: object) -> int:
         """Log an event, and return a number by which later events can refer to it."""
         self.log.append(event)
         return len(self.log)
+
+    def map(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """`list(map(work, *arguments))`, for pieces that write nothing in common, and so may run
+        side by side.
+        """
+        fork, results = self.note("fork"), []
+        for i, given in enumerate(zip(*arguments)):
+            self.lane = fork, i
+            results.append(work(*given))
+        self.lane = ()
+        return results
+
+    def require_pure(self) -> None:
+        """Refuse a function that draws or changes its state, as threads would do so in any order."""
+        state = set(map(owner, self.state))
+        if self.draws or any(owner(one.out) in state for one in self.operations):
+            raise RecordingError("The function draws random numbers, or changes its state.")
 
     def temporary(self, shape: Shape, dtype: DTypeLike) -> Array:
         array = allocate(shape, dtype)
@@ -78,6 +118,14 @@ def allocate(shape: Shape, dtype: DTypeLike) -> Array:
     size = math.prod(shape) * dtype.itemsize
     memory = np.empty(size + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, memory, -address(memory) % CACHE_LINE if size > 256 else 0)
+
+
+def view_at(array: Array, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Array:
+    """View an array's memory with other steps between the elements, which may then overlap."""
+    memory: Any = array if array.base is None else array.base
+    return np.ndarray(
+        shape, array.dtype, memory, address(array) - address(memory) + offset, strides
+    )
 
 
 def address(array: Array) -> int:

@@ -16,7 +16,7 @@ from potatolemon.support.shortcuts import column_sums
 
 class _Convolution(Neurons):
     rank: ClassVar[int]
-    compiles, heavy = False, True
+    heavy = True
 
     def __init__(
         self,
@@ -73,14 +73,14 @@ class _Convolution(Neurons):
 
 def _product(x: Array, w: Array) -> Array:
     """`x @ w`. BLAS is quickest on small matrices, so large images go one at a time."""
-    if x.shape[1] >= w.shape[1]:
+    if type(x) is np.ndarray and x.shape[1] >= w.shape[1]:
         return weighted_sum(x, np.ascontiguousarray(w), None)  # type: ignore[no-any-return]
     return weighted_sum(as_matrix(x), w, None).reshape(*x.shape[:-1], -1)  # type: ignore[no-any-return]
 
 
 def _blame(x: Array, dz: Array) -> Any:
     """xᵀ·dz, over all the windows of all the examples."""
-    if x.shape[1] >= dz.shape[-1]:
+    if type(x) is np.ndarray and x.shape[1] >= dz.shape[-1]:
         return column_sums((x.mT @ dz).reshape(len(x), -1))
     return (as_matrix(x).T @ as_matrix(dz)).ravel()
 

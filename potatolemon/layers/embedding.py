@@ -23,7 +23,6 @@ class Embedding(Layer):
     With `mask_zero`, the id 0 is padding, which later layers, losses and metrics leave out.
     """
 
-    compiles = False
     takes_ids = by_hand = handles_masks = True
     embeddings: Variable
 
@@ -107,7 +106,7 @@ class ReversibleEmbedding(Embedding):
 class PositionEmbedding(Layer):
     """A learned vector for each step's position, to add to a sequence. Padding is not counted."""
 
-    compiles, handles_masks = False, True
+    handles_masks = True
     embeddings: Variable
 
     def __init__(self, sequence_length: int, initializer: Any = "uniform", **options: Any) -> None:

@@ -25,6 +25,7 @@ from potatolemon.support import nest, parallel, registry
 from potatolemon.support.shortcuts import REAL
 
 _PIECE = 1 << 20  # values in a piece: with smaller ones, threads queue for Python's lock
+_FEWEST_COMPILED = 4_000  # values that are worth two pieces, where there is no such lock
 _FEWEST_ROWS = 8
 _MOST_PIECES = 32
 
@@ -99,6 +100,7 @@ class InPieces(Plan):
     def cut(self, inputs: list[Any]) -> list[slice]:
         """Cut a batch by its shape alone, so that every machine adds up the same pieces."""
         key = tuple(x.shape for x in inputs)
+        fewest = _PIECE // 2 if type(inputs[0].value) in REAL else _FEWEST_COMPILED
         if key not in self.cuts:
             rows, symbols, width = key[0][0], dict(zip(self.inputs, as_symbols(inputs))), 0
             for node in self.nodes:
@@ -106,7 +108,7 @@ class InPieces(Plan):
                 symbols.update(zip(nest.leaves(node.outputs), nest.leaves(outputs)))
                 width += inside
             values = rows * width + sum(x.size for x in inputs)
-            wanted = max(values // _PIECE, 2 if 2 * values > _PIECE else 1)
+            wanted = max(values // _PIECE, 2 if values > fewest else 1)
             weights = (
                 sum(one.size for one in self.variables) or 1
             )  # each piece has its own gradients
@@ -124,7 +126,7 @@ class InPieces(Plan):
     def run(self, inputs: list[Any]) -> Any:
         context, tapes = this_thread.context, this_thread.tapes
         ordinary = tapes and context.training is not None and not this_thread.tracing
-        if not (ordinary and type(inputs[0].value) in REAL and len(cuts := self.cut(inputs)) > 1):
+        if not (ordinary and len(cuts := self.cut(inputs)) > 1):
             return super().run(inputs)
         shared: Any = context.rng, len(inputs[0]), [], threading.Lock()
         starts = [
@@ -138,7 +140,8 @@ class InPieces(Plan):
             _Piece(dict(zip(self.inputs, own)), replace(context, rng=_Draws(shared, rows)))
             for own, rows in zip(starts, cuts)
         ]
-        notes = getattr(inputs[0].value, "notes", None)  # of a step that is noted for replaying
+        # A step that is being recorded says which pieces may run side by side.
+        notes = getattr(inputs[0].value, "notes", None) or getattr(inputs[0].value, "tape", None)
         team_up = functools.partial(contextlib.nullcontext, notes) if notes else parallel.team
         with team_up() as team:
             joints = self._forward(pieces, context, team)

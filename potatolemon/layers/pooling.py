@@ -1,6 +1,8 @@
 """Pooling: one value for each window, which keeps what was seen and forgets exactly where."""
 
+import functools
 import itertools
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +16,7 @@ from potatolemon.support.arrays import Array, Shape
 
 class _Pooling(Layer):
     rank: ClassVar[int]
-    compiles, heavy = False, True
+    heavy = True
 
     def __init__(
         self, pool_size: Any = 2, strides: Any = None, padding: str = "valid", **options: Any
@@ -32,32 +34,33 @@ class _Pooling(Layer):
 class _MaxPooling(_Pooling):
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         cells = self.windows.stack(x, -np.inf)
-        z = cells.max(axis=0)
+        z = functools.reduce(np.maximum, cells)
 
-        def backward(dz: Array, gradients: Gradients) -> Array:
-            # Of equal values only the first gets the gradient, so each cell's claim is its rank.
-            ranks = np.arange(len(cells), 0, -1, dtype=np.min_scalar_type(len(cells)))
-            claims = (cells == z).view(np.uint8) * ranks.reshape(-1, *[1] * z.ndim)
-            d_cells = (claims == claims.max(axis=0)).astype(x.dtype)
-            d_cells *= dz
-            return self.windows.scatter(d_cells, x)
+        def claims(unclaimed: Array) -> Iterator[Array]:
+            """Of equal values, only the first gets the gradient."""
+            for cell in cells[:-1]:
+                yield (claim := unclaimed * (cell == z))
+                unclaimed = unclaimed - claim
+            yield unclaimed
 
-        return z, backward
+        return z, lambda dz, gradients: self.windows.scatter(claims(dz), x)
 
 
 class _AveragePooling(_Pooling):
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
-        real_cells = self.windows.stack(np.ones_like(x[:1]), 0).sum(axis=0)  # padding is left out
+        def totals(values: Array) -> Array:
+            return functools.reduce(np.add, self.windows.stack(values, 0))
+
+        real_cells = totals(np.ones((1, *x.shape[1:]), x.dtype))  # padding is left out
 
         def backward(dz: Array, gradients: Gradients) -> Array:
             return self.windows.scatter(itertools.repeat(dz / real_cells), x)
 
-        return self.windows.stack(x, 0).sum(axis=0) / real_cells, backward
+        return totals(x) / real_cells, backward
 
 
 class _GlobalPooling(Layer):
     rank: ClassVar[int]
-    compiles = False
 
     def build(self, shape: Shape) -> Shape:
         self.require_rank(shape, AXES[self.rank])

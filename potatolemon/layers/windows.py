@@ -5,7 +5,7 @@ Arrays are laid out as (examples, *positions, channels).
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,18 +61,18 @@ class Windows:
         """Go through the cells of one window."""
         return itertools.product(*map(range, self.size))
 
-    def _canvas(self, like: Array, fill: float) -> tuple[Array, Array]:
+    def _canvas(self, like: Array, fill: float | None) -> tuple[Array, Array]:
         """Make a padded array, and return it with the view of its unpadded part."""
         sizes, margins = like.shape[1:-1], self.margins(like.shape[1:-1])
         padded = [n + before + after for n, (before, after) in zip(sizes, margins)]
-        canvas = np.zeros((len(like), *padded, like.shape[-1]), like.dtype)
-        if fill:
+        canvas = np.empty_like(like, order="C", shape=(len(like), *padded, like.shape[-1]))
+        if fill is not None:
             canvas.fill(fill)
         return canvas, canvas[:, *(slice(m, m + n) for n, (m, _) in zip(sizes, margins))]
 
     def _padded(self, x: Array, fill: float = 0.0) -> Array:
         if not self.same:
-            return np.ascontiguousarray(x)
+            return np.ascontiguousarray(x) if type(x) is np.ndarray else x
         padded, inside = self._canvas(x, fill)
         inside[...] = x
         return padded
@@ -88,21 +88,26 @@ class Windows:
         """View `x` as (*offset, examples, *positions, channels): that cell of every window."""
         return self._view(self._padded(x, fill), x)
 
-    def stack(self, x: Array, fill: float) -> Array:
-        """Copy `cells` out, with the offsets on one axis, so later passes run in long lines."""
-        cells = _whole_cells(self.cells(x, fill)).copy().view(x.dtype)
-        return cells.reshape(-1, *cells.shape[len(self.size) :])
+    def stack(self, x: Array, fill: float) -> Sequence[Array]:
+        """List `cells` by offset. For NumPy they are copied out, so that it runs in long lines."""
+        cells = self.cells(x, fill)
+        if type(x) is np.ndarray:
+            cells = _whole_cells(cells).copy().view(x.dtype)
+        return [cells[offset] for offset in self.offsets()]
 
     def scatter(self, d_cells: Iterable[Array], like: Array) -> Array:
         """The reverse of `cells`: send each offset's gradient back to where it was read from."""
-        padded, inside = self._canvas(like, 0)
-        cells = self._view(padded, like)
         apart = all(size <= stride for size, stride in zip(self.span, self.strides))
-        if apart and isinstance(d_cells, np.ndarray):
-            _whole_cells(cells)[...] = _whole_cells(d_cells.reshape(cells.shape))
-        else:
-            for offset, gradient in zip(self.offsets(), d_cells):
-                cells[offset] += gradient.reshape(cells.shape[len(offset) :])
+        sizes = like.shape[1:-1]
+        covered = self.size == self.strides and self.reach(self.positions(sizes)) == sizes
+        padded, inside = self._canvas(like, None if apart and covered else 0)
+        cells = self._view(padded, like)
+        for offset, gradient in zip(self.offsets(), d_cells):
+            place, values = cells[offset], gradient.reshape(cells.shape[len(offset) :])
+            if apart:
+                _whole_cells(place)[...] = _whole_cells(values)
+            else:
+                place += values
         return inside
 
     def patches(self, x: Array) -> Array:
@@ -115,6 +120,8 @@ class Windows:
         window, where = list(range(rank)), list(range(rank, 2 * rank + 1))
         positions = self.positions(x.shape[1:-1])
         shape = (1, len(x), math.prod(positions), math.prod(self.size) * channels)
+        if type(x) is not np.ndarray:  # compiled products read the windows where they lie
+            return self.cells(x).transpose(*where, *window, -1).reshape(shape)
         if self.size[-1] * channels < positions[-1]:
             # With few channels, the longer and so quicker runs to copy are along the image.
             runs = self.cells(x).transpose(rank, *window, -1, *where[1:])
@@ -131,9 +138,14 @@ class Windows:
 
 def _whole_cells(array: Array) -> Array:
     """View the channels of each cell as one lump, which NumPy copies faster than a short row."""
+    if type(array) is not np.ndarray:
+        return array
+    array = array if array.strides[-1] == array.itemsize else np.ascontiguousarray(array)
     return array.view(f"V{array.shape[-1] * array.itemsize}")
 
 
 def _restride(array: Array, shape: Shape, strides: Shape) -> Array:
     """View the same memory with other steps between its elements, which may then overlap."""
+    if type(array) is not np.ndarray:
+        return array.restride(shape, strides)  # type: ignore[attr-defined, no-any-return]
     return np.ndarray(shape, array.dtype, array.data, 0, strides)

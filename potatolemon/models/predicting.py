@@ -20,6 +20,7 @@ from potatolemon.support import nest, progress
 from potatolemon.support.arrays import Array, all_finite
 from potatolemon.support.lookalike import Options
 from potatolemon.training import inference
+from potatolemon.training.automatic import inference_programs
 from potatolemon.training.preparing import symbols_for
 from potatolemon.training.trainer import outlets_of
 
@@ -178,12 +179,14 @@ def _for_tables(
     count, bar = len(tables[0]), None
     whole: dict[str, Any] = {}
     rows = min(inference.piece_rows(model, ports.join(tables)), most_rows or count)
+    compiled = inference_programs(model, ports.join(tables), count)
     if tables[0].size > _LARGE and progress.level(verbose) == 1:
         bar = progress.bar(total=count, unit="row", delay=2, leave=False)
 
     def piece(own: slice) -> Any:
-        results = model(ports.join([one.take_finite(own) for one in tables]))
-        arrays = [one.value for one in nest.leaves(results)]
+        x = ports.join([one.take_finite(own) for one in tables])
+        results = compiled(_outputs, x) if compiled else _outputs(model, x)
+        arrays = nest.leaves(results)
         for a in arrays:
             _require_sound(a, range(count)[own])
         arrays = boil_down(arrays) if boil_down else arrays
@@ -203,6 +206,10 @@ def _for_tables(
     finally:
         if bar is not None:
             bar.close()
+
+
+def _outputs(model: "Model", x: Any) -> Any:
+    return nest.mapped(value_of, model(x))
 
 
 def _require_sound(a: Array, rows: range) -> None:

@@ -1,4 +1,4 @@
-"""Steps for `jit_compile=True`: the model's own `train_step`, recorded and compiled."""
+"""Compiled training: the model's own `train_step`, recorded and run for many batches at a time."""
 
 import functools
 from collections import Counter
@@ -11,24 +11,21 @@ from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
 from potatolemon.jit.record import Draw, Replay, new_input, record
 from potatolemon.jit.standin import refuse
-from potatolemon.jit.tape import Rows
+from potatolemon.jit.tape import Rows, Tape, owner
 from potatolemon.layers.context import Context
+from potatolemon.layers.recurrent import Recurrent
 from potatolemon.metrics import Mean
 from potatolemon.optimizers.settings import FLUSH_STEPS
 from potatolemon.support import cores, nest, registry
 from potatolemon.support.arrays import Array
-from potatolemon.support.extras import require
 from potatolemon.support.interrupts import HeldInterrupt
+from potatolemon.training.programs import Program, Programs, is_near
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Entries, entries
-
-require("numba", "jit")  # before the import that needs it, for a helpful error
-from potatolemon.jit.program import Program, Run  # noqa: E402
+from potatolemon.training.snapshot import arrays_of, same_objects
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
-
-_MOST_PROGRAMS = 64  # a stream's batches may be of any size
 
 
 class _Notes(NamedTuple):
@@ -58,7 +55,15 @@ class _Step:
             vars(optimizer).update(
                 packed=pack, unreached=None, next_step=functools.partial(next_step, name)
             )
+            if pack and optimizer.elementwise:  # a fused loop makes one pass, and needs no blocks
+                pack.blocks = [
+                    (pack.w, pack.dw, {k: optimizer.state[k] for k in optimizer.slots()})
+                ]
             optimizer.state["iterations"] = _Uncounted()  # type: ignore[assignment]
+        for layer in model.inventory.layers:
+            # With no lock of Python's to queue for, these too gain from a piece for each core.
+            if isinstance(layer, Recurrent):
+                layer.heavy = True
         data, before = nest.refilled(self.layout, arrays), _plain_numbers(model)
         with thread_state(context=Context(True, rng, model.dtype), tapes=(), added=()):
             found = entries(model.train_step(data if data[1:] else data[0]), self.rows)
@@ -84,115 +89,159 @@ def _plain_numbers(model: "Model") -> dict[tuple[int, str], str]:
     }
 
 
-class _Compiled(Program):
-    notes: _Notes
-
-
 def _state(model: "Model") -> list[Array]:
     """List every array that a step may change in place, and every view of one that it holds."""
-    arrays = [one.value for one in model.inventory.variables]
+    arrays = arrays_of(model) + _slots(model) + _running_sums(model)
     for optimizer in model.all_optimizers().values():
         if packed := optimizer.packed:
             arrays += nest.leaves([packed.w, packed.dw, packed.gradients, packed.blocks])
-    return arrays + _running_sums(model)
+    return arrays
+
+
+def _slots(model: "Model") -> list[Array]:
+    optimizers = model.all_optimizers().values()
+    return [one.state[name] for one in optimizers if one.variables for name in one.slots()]
 
 
 def _running_sums(model: "Model") -> list[Array]:
     return [one.sums for one in (*model.metrics, *model.own_metrics()) if isinstance(one, Mean)]
 
 
-class CompiledSteps:
+class CompiledSteps(Programs):
     """Takes a step on each batch of a chunk, without coming back to Python."""
 
-    def __init__(self) -> None:
-        self.threads = cores.allowed()
-        self.programs: dict[object, _Compiled] = {}  # by the shape of a batch
-        self.checked: set[object] = set()  # those known to do what the step would do now
-        self.runs: dict[object, Run] = {}  # by their programs and numbers of steps
+    def __init__(self, model: "Model") -> None:
+        super().__init__(model, cores.allowed())
+        self.notes: dict[Program, _Notes] = {}
 
     def refresh(self) -> None:
-        """Compare each program with the step before its next use: a setting may have changed."""
-        self.checked.clear()
+        super().refresh()
+        self.optimizer_settings = self._optimizer_settings()
+        self.snapshot.complete &= registry.is_built_in(self.model.optimizer)
+
+    def _optimizer_settings(self) -> list[Any]:
+        settings = vars(self.model.optimizer).items()
+        return [value for key, value in settings if key not in ("schedule", "unreached")]
+
+    def refresh_if_changed(self) -> None:
+        same = same_objects(self.optimizer_settings, self._optimizer_settings())
+        if not (same and self.snapshot.complete and self.snapshot.holds()):
+            self.refresh()
 
     @property
     def draws_nothing(self) -> bool:
-        """Whether the step is known to leave the random generator alone."""
-        return bool(self.checked) and not any(p.tape.draws for p in self.programs.values())
+        """Whether the step is known to be compiled, and to leave the random generator alone."""
+        programs = [self.programs[key] for key in self.current]
+        return bool(programs) and all(one and not self.notes[one].draws for one in programs)
 
     @property
     def source(self) -> str:
         """The generated code, for the first shape of batch that was compiled."""
-        return next((program.source for program in self.programs.values()), "")
+        return next((program.source for program in self.programs.values() if program), "")
 
-    def take_steps(self, model: "Model", chunk: Chunk) -> list[Entries]:
-        """Return the joined entries of the steps, for each of the chunk's passes."""
-        with HeldInterrupt():  # which could leave one of numba's locks, or of our threads', taken
+    def take_steps(self, chunk: Chunk) -> list[Entries] | None:
+        """Return the joined entries of the steps for each of the chunk's passes, if it compiles."""
+        with HeldInterrupt():  # which could leave one of LLVM's locks, or of our threads', taken
             steps, left_over = divmod(chunk.size // chunk.passes, chunk.batch_size)
             sizes = (chunk.batch_size, steps), (left_over, 1)
-            parts = tuple(
-                (self._program(model, chunk, n), count) for n, count in sizes if n and count
-            )
-            parts = parts * chunk.passes if left_over else ((parts[0][0], steps * chunk.passes),)
-            if parts not in self.runs:
-                self.runs[parts] = Run(*parts)
-            inputs = [
-                np.ascontiguousarray(one) for one in nest.leaves(chunk.data) if one is not None
-            ]
-            inputs[1:1] = [] if chunk.rows is None else [chunk.rows]
-            notes = parts[0][0].notes
-            inputs += _rates_and_steps(model, notes.applied, sum(count for _, count in parts))
-            draws = [call for program, count in parts for call in program.notes.draws * count]
-            outputs = self.runs[parts](inputs, Replay(model.own_rng, draws))
+            parts: Any = [(self._program(chunk, n), count) for n, count in sizes if n and count]
+            if not all(program for program, _ in parts):
+                return None
+            parts = parts * chunk.passes if left_over else [(parts[0][0], steps * chunk.passes)]
+            try:
+                outputs = self._run(chunk, parts)
+            except IndexError:
+                for batch in chunk.gathered(self.model.dtype).batches():
+                    self.model.train_step(batch)  # whose layers can say which index is wrong
+                raise
         by_pass = (one.reshape(chunk.passes, -1, *one.shape[1:]) for one in outputs)
-        return [dict(zip(notes.keys, own)) for own in zip(*by_pass)]
+        return [dict(zip(self.notes[parts[0][0]].keys, own)) for own in zip(*by_pass)]
 
-    def _program(self, model: "Model", chunk: Chunk, size: int) -> _Compiled:
+    def _run(self, chunk: Chunk, parts: list[tuple[Program, int]]) -> list[Array]:
+        inputs = [np.ascontiguousarray(one) for one in nest.leaves(chunk.data) if one is not None]
+        inputs[1:1] = [] if chunk.rows is None else [chunk.rows]
+        steps, notes = sum(count for _, count in parts), self.notes[parts[0][0]]
+        inputs += _rates_and_steps(self.model, notes.applied, steps)
+        draws = [call for program, count in parts for call in self.notes[program].draws * count]
+        return self.run_of(*parts)(inputs, Replay(self.model.own_rng, draws))
+
+    def _program(self, chunk: Chunk, size: int) -> Program | None:
         arrays = nest.leaves(chunk.data)
         key = size, chunk.rows is None, *(a is None or (a.shape[1:], a.dtype) for a in arrays)
-        if key not in self.checked:
-            examples: list[Any] = [None if one is None else one[:size] for one in arrays]
-            if chunk.rows is not None:
-                examples[0] = Rows(arrays[0], chunk.rows[:size], model.dtype)
-            _start_optimizers(model, chunk, examples)
-            known, reports = self.programs.get(key), list[_Notes]()
-            layout = nest.mapped(lambda _: None, chunk.data)
-            step = _Step(model, layout, size, reports.append)
-            arguments = [model.own_rng, *examples]
-            like = known.tape if known else None
-            tape = record(step, arguments, _state(model), like, [model.history])
-            if tape is not like:
-                self.runs.clear()
-                if len(self.programs) >= _MOST_PROGRAMS:
-                    self.programs.clear()
-                    self.checked.clear()
-                self.programs[key] = _Compiled(tape, self.threads)
-            self.programs[key].notes = reports[-1]
-            self.checked.add(key)
+        if key not in self.current:
+            self._renew(key, chunk.first(size))
         return self.programs[key]
 
+    def _renew(self, key: object, batch: Chunk) -> None:
+        model, reports = self.model, list[_Notes]()
 
-def _start_optimizers(model: "Model", chunk: Chunk, examples: list[Any]) -> None:
-    """Take a step and undo it, which shows each optimizer its variables."""
-    optimizers = list(model.all_optimizers().values())
-    if not any(one.variables for one in optimizers):
-        arrays = [
-            x.source[x.numbers].astype(x.dtype) if isinstance(x, Rows) else x for x in examples
-        ]
-        data, before = nest.refilled(chunk.data, arrays), Rollback(model)
-        sums = [(array, array.copy()) for array in _running_sums(model)]
-        try:
-            model.train_step(data if data[1:] else data[0])
-            shown = [one.variables for one in optimizers]
-        finally:
-            before.undo()
+        @functools.cache
+        def on_numpy() -> _Outcome:
+            data = next(batch.gathered(model.dtype).batches())
+            return _tried(model, lambda: entries(model.train_step(data), batch.size).values())
+
+        if not all(one.variables for one in model.all_optimizers().values()):
+            for optimizer, variables in zip(model.all_optimizers().values(), on_numpy().variables):
+                if variables and not optimizer.variables:
+                    optimizer.build(variables)
+        for one in model.all_optimizers().values():
+            if one.variables and not (one.packed and one.packed.holds(one.variables)):
+                one.pack(one.variables)
+        if not self.current:
+            self.refresh()  # for packing has moved the weights
+
+        def recorded() -> Tape:
+            examples = nest.leaves(batch.data)
+            if batch.rows is not None:
+                examples[0] = Rows(examples[0], batch.rows, model.dtype)
+            step = _Step(model, nest.mapped(lambda _: None, batch.data), batch.size, reports.append)
+            arguments, twice = [model.own_rng, *examples], not self.snapshot.complete
+            tape = record(step, arguments, _state(model), [model.history], twice)
+            # No gradient outlasts its step, so none need be stored that the step does not read.
+            tape.temporaries |= {owner(pack.dw): pack.dw for pack in step.packs if pack}
+            return tape
+
+        def agrees(program: Program) -> bool:
+            self.notes[program], before, expected = reports[-1], _tried(model, list), on_numpy()
+            got = _tried(model, lambda: self._run(batch, [(program, 1)]))
+            # A rule like Adam's makes a whole step of a gradient that is mere rounding. Its slots
+            # show the gradient as it is, so there the weights need only go the same way.
+            return (
+                all(is_near([a], [b], 0.01) for a, b in zip(got.results, expected.results))
+                and is_near([got.slots], [expected.slots], 0.02, before.slots)
+                and is_near(
+                    [got.weights],
+                    [expected.weights],
+                    0.5 if got.slots.size else 0.02,
+                    before.weights,
+                )
+            )
+
+        self.renew(key, recorded, agrees, must=model.jit_compile is True)
+        if program := self.programs[key]:
+            self.notes[program] = reports[-1]
+        self.notes = {one: self.notes[one] for one in self.programs.values() if one}
+
+
+class _Outcome(NamedTuple):
+    results: list[Any]
+    weights: Array
+    slots: Array
+    variables: list[Any]  # of each optimizer
+
+
+def _tried(model: "Model", step: Callable[[], Any]) -> _Outcome:
+    """Take a step, see what it has done, and undo it."""
+    before, sums = Rollback(model), [(array, array.copy()) for array in _running_sums(model)]
+    try:
+        results = [np.array(one) for one in step()]
+        weights = np.concatenate([one.value.ravel() for one, _ in before.weights])
+        slots = np.concatenate([weights[:0], *_slots(model)])
+        return _Outcome(results, weights, slots, [one.variables for one, *_ in before.states])
+    finally:
+        before.undo()
         for array, values in sums:
             array[...] = values
-        for optimizer, variables in zip(optimizers, shown):
-            if variables:
-                optimizer.build(variables)
-    for one in optimizers:
-        if one.variables and not (one.packed and one.packed.holds(one.variables)):
-            one.pack(one.variables)
 
 
 def _rates_and_steps(model: "Model", applied: list[str], steps: int) -> list[Array]:

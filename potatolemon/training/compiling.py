@@ -12,6 +12,10 @@ from potatolemon.training.heads import resolved
 from potatolemon.training.trainer import Trainer
 
 
+def _wish(jit: Any) -> bool | str:
+    return "auto" if choice("jit_compile", jit, ("auto", False, True)) == "auto" else bool(jit)
+
+
 class Compilable(Graph):
     unlisted = True
     _trainer: Trainer | None = None
@@ -33,18 +37,19 @@ class Compilable(Graph):
         *,
         loss_weights: Any = None,
         metrics: Any = None,
-        jit_compile: bool = False,
+        jit_compile: bool | str = "auto",
     ) -> None:
         """Choose how to learn. Each part may be a name, a class, an instance or a function.
 
         For several outputs, `loss`, `loss_weights` and `metrics` may be lists, or dicts by name.
-        With `jit_compile=True`, numba compiles the training step, which needs the `jit` extra.
+        With the `jit` extra, steps are compiled once that pays. `jit_compile=True` compiles from
+        the first step, also your own layers, and `False` never does.
         """
         if loss is None and not self.has_own_calls:  # which might add losses
             raise TypeError("compile needs a loss, such as loss='mse'.")
         loss, metrics = resolved(loss, metrics)
         weights = list(loss_weights) if isinstance(loss_weights, tuple) else loss_weights
-        jit = choice("jit_compile", jit_compile, (False, True))
+        jit = _wish(jit_compile)
         trainer = Trainer(optimizers.get(optimizer), loss, weights, metrics, jit)
         if self.wired and self.has_call:
             trainer.meet(self.wiring.output_ports, nest.leaves(self.wiring.outputs))
@@ -100,18 +105,18 @@ class Compilable(Graph):
         return self.trainer.names
 
     @property
-    def jit_compile(self) -> bool:
-        """Whether steps are compiled. Files do not say, so set it to resume a loaded model so."""
-        return self.trainer.jit
+    def jit_compile(self) -> bool | str:
+        """Either "auto", True or False. Files do not say, so a loaded model starts with "auto"."""
+        return self._trainer.jit if self._trainer else "auto"
 
     @jit_compile.setter
-    def jit_compile(self, jit: bool) -> None:
-        self.trainer.jit = choice("jit_compile", jit, (False, True))
+    def jit_compile(self, jit: bool | str) -> None:
+        self.trainer.jit = _wish(jit)
         self.trainer.compiled = None
 
     @property
     def jit_source(self) -> str:
-        """The Python source that `jit_compile=True` generated for the latest `fit`."""
+        """The loops and products of the compiled training step, spelt as Python."""
         if not (self.trainer.compiled and self.trainer.compiled.source):
             raise ValueError("Nothing is compiled. Compile with jit_compile=True, then call fit.")
         return str(self.trainer.compiled.source)

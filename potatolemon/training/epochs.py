@@ -10,12 +10,13 @@ from potatolemon.callbacks import EarlyStopping, History, ModelCheckpoint
 from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.display import Display
 from potatolemon.callbacks.hooks import Callbacks, Hooks
-from potatolemon.data.examples import Examples
+from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.reader import Reader
 from potatolemon.data.streams import Dataset
 from potatolemon.data.table import BLOCK
 from potatolemon.optimizers.settings import FLUSH_STEPS, DivergenceError, unreached_error
 from potatolemon.training import evaluation, resuming
+from potatolemon.training.automatic import TrainingChoice
 from potatolemon.training.preparing import bind, prepare, reset_trackers, stepping
 from potatolemon.training.replayed import replay, replayed_steps
 from potatolemon.training.rollback import Rollback
@@ -70,6 +71,7 @@ class Fit:
         prepare(model, reader, training)
         self.most_rows = _CHUNK_WORK // sum(one.size for one in model.trainable_weights)
         self.metrics = model.trainer.metrics_for(reader)
+        self.choice = TrainingChoice(model, training, self.batch_size, bool(self.hooks.from_users))
 
     def epochs(self) -> History:
         model, hooks, logs = self.model, self.hooks, {}
@@ -117,7 +119,7 @@ class Fit:
         if hooks.from_users:  # which may have frozen layers, or changed any setting
             bind(model)
         # With a callback for each batch, anything may change between steps, so no recording lasts.
-        compiled = None if self.every_batch else model.trainer.compiled
+        compiled = not self.every_batch and self.choice.begin(epoch)
         most = 1 if self.every_batch else min(_CHUNK_STEPS, self.most_rows // self.batch_size)
         with Rollback(model, f"epoch {epoch + 1}"):
             reset_trackers(model)
@@ -127,12 +129,8 @@ class Fit:
                     hooks.call("on_train_batch_begin", done, {})
                     bind(model)
                 with stepping(model, training=True):
-                    if compiled:
-                        board.add(*compiled.take_steps(model, chunk))
-                    elif replayed := replayed_steps(model, chunk):
-                        board.add_steps(replay(model, chunk, replayed))
-                    else:
-                        steps = map(model.train_step, chunk.batches())
+                    if not self._took_shortcut(chunk, board):
+                        steps = map(model.train_step, chunk.gathered(model.dtype).batches())
                         board.add_steps([*map(entries, steps, sizes)])
                 require_finite(board)
                 done += len(sizes)
@@ -144,6 +142,17 @@ class Fit:
             if epoch == self.params["initial_epoch"]:
                 self._require_reached(done)
             return _in_order(board.logs()) | self._validate()
+
+    def _took_shortcut(self, chunk: Chunk, board: Scoreboard) -> bool:
+        """Take the same steps from a recording of `train_step`, if there is to be one."""
+        compiled = None if self.every_batch else self.choice.steps_for(chunk)
+        if compiled and (found := compiled.take_steps(chunk)):
+            board.add(*found)
+            return True
+        chunk = chunk.gathered(self.model.dtype)
+        if replayed := replayed_steps(self.model, chunk):
+            board.add_steps(replay(self.model, chunk, replayed))
+        return bool(replayed)
 
     def _require_reached(self, steps: int) -> None:
         for optimizer in self.model.all_optimizers().values():
@@ -158,7 +167,9 @@ class Fit:
         if self.validation is None:
             return {}
         board = self._board()
-        logs = evaluation.evaluate(self.model, board, self.validation, self.hooks, self.batch_size)
+        logs = evaluation.evaluate(
+            self.model, board, self.validation, self.hooks, self.batch_size, None, self.choice.used
+        )
         require_finite(board, "the validation")
         return {f"val_{name}": score for name, score in _in_order(logs).items()}
 
@@ -180,7 +191,9 @@ class Fit:
             self.hooks.callbacks or self.validation is not None or model.overrides("train_step")
         )
         # Dropout draws its masks between the shuffles.
-        if watched or not (isinstance(data, Examples) and compiled and compiled.draws_nothing):
+        if watched or not (
+            isinstance(data, Examples) and self.choice.used and compiled.draws_nothing
+        ):
             return []
         batches, to_flush = (
             data.batches(self.batch_size),
@@ -194,7 +207,7 @@ class Fit:
         try:
             with Rollback(model), stepping(model, training=True):
                 chunk = data.passes(count, self.batch_size, self.rng)
-                for board, columns in zip(boards, compiled.take_steps(model, chunk)):
+                for board, columns in zip(boards, compiled.take_steps(chunk), strict=True):
                     board.add(columns)
                     require_finite(board)
         except DivergenceError:

@@ -12,6 +12,7 @@ from potatolemon.data.streams import Dataset
 from potatolemon.support import nest
 from potatolemon.support.arrays import Array, in_shape_of
 from potatolemon.training import inference
+from potatolemon.training.automatic import inference_programs
 from potatolemon.training.preparing import reset_trackers, stepping
 from potatolemon.training.scoring import Scoreboard, entries
 
@@ -69,6 +70,10 @@ def _sees_batches(model: "Model") -> bool:
     return model.has_own_calls or any(h.loss and not h.loss.by_hand for h in model.trainer.heads)
 
 
+def _scored(model: "Model", batch: Any) -> Any:
+    return entries(model.test_step(batch), len(nest.leaves(batch)[0]))
+
+
 def evaluate(
     model: "Model",
     board: Scoreboard,
@@ -76,16 +81,19 @@ def evaluate(
     hooks: Hooks,
     batch_size: int,
     most_rows: int | None = None,
+    after_compiled_steps: bool = False,
 ) -> Logs:
     """Return the scores of the whole set."""
     if not (model.has_call or model.overrides("test_step")):
         raise TypeError(f"{model} has neither a call nor a test_step, so it cannot be evaluated.")
 
     def step(batch: Any, rows: int) -> Any:
-        return entries(model.test_step(batch), rows)
+        return compiled(_scored, batch) if compiled else _scored(model, batch)
 
-    watched = hooks.want_batches("test")
+    watched, compiled = hooks.want_batches("test"), None
     by_batch = watched or _sees_batches(model)
+    if isinstance(data, Examples) and not by_batch:
+        compiled = inference_programs(model, data.x, len(data), after_compiled_steps)
     hooks.call("on_test_begin", {})
     reset_trackers(model)
     chunks = data.chunks(batch_size, 1 if watched else 100) if by_batch else large_chunks(data)

@@ -18,17 +18,21 @@ R = TypeVar("R")
 _PIECE = 1 << 19  # values that the layers hold, all told, for one piece
 
 
-def piece_rows(model: "Model", x: Any) -> int:
-    """Count the rows of a piece, for inputs like `x`: anything with a shape and a dtype."""
+def width(model: "Model", x: Any) -> int:
+    """Count the values that one row takes up, for inputs like `x`: any with shapes and dtypes."""
     leaves, notes = nest.leaves(x), model.inventory.notes
-    key = "rows", *(one.shape[1:] for one in leaves)
+    key = "width", *(one.shape[1:] for one in leaves)
     if key not in notes:
         symbols = as_symbols(
             nest.mapped(lambda one: np.broadcast_to(one.dtype.type(0), one.shape), x)
         )
-        width = model.survey((symbols,), {})[1] + sum(math.prod(one.shape[1:]) for one in leaves)
-        notes[key] = max(1, _PIECE // width)
+        inside = model.survey((symbols,), {})[1]
+        notes[key] = inside + sum(math.prod(one.shape[1:]) for one in leaves)
     return int(notes[key])
+
+
+def piece_rows(model: "Model", x: Any) -> int:
+    return max(1, _PIECE // width(model, x))
 
 
 def in_pieces(model: "Model", work: Callable[[slice], R], count: int, rows: int) -> list[R]:

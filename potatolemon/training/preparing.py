@@ -1,13 +1,11 @@
 """The last checks before training. Only when all have passed is the model changed."""
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from potatolemon.activations import Activation
 from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Examples
 from potatolemon.data.reader import Reader
@@ -15,8 +13,7 @@ from potatolemon.data.streams import Dataset
 from potatolemon.layers.context import Context
 from potatolemon.layers.pieces import InPieces
 from potatolemon.layers.symbols import batch_of
-from potatolemon.support import parallel, registry
-from potatolemon.support.interrupts import HeldInterrupt
+from potatolemon.support import parallel
 from potatolemon.training import verify
 from potatolemon.training.replayed import ReplayedSteps, same_settings, settings_of
 
@@ -74,41 +71,11 @@ def bind(model: "Model") -> None:
         if optimizer.variables and not (slots_fit and trainer.trained in (weights, [])):
             optimizer.forget()  # start afresh, as after `compile`
     trainer.trained = weights
-    if trainer.jit and (plain := next((x for x in model.inventory.layers if not x.compiles), None)):
-        trainer.jit = False
-        warnings.warn(
-            f"jit_compile has nothing to gain on a model with {plain}, so it trains on the "
-            "default path.",
-            stacklevel=5,
-        )
-    if trainer.jit and trainer.compiled is None:
-        with HeldInterrupt():  # or numba could be left half imported
-            from potatolemon.training.compiled import CompiledSteps
-
-        trainer.compiled = CompiledSteps()
+    if trainer.compiled:
+        trainer.compiled.refresh_if_changed()
     settings, notes = settings_of(model), model.inventory.notes
     if not ("replayed" in notes and same_settings(notes["replayed"].settings, settings)):
         notes["replayed"] = ReplayedSteps(settings)
-        if trainer.compiled:
-            trainer.compiled.refresh()
-    # The compiled steps also hold the optimizer's settings, and whatever a user's own code reads.
-    held = [
-        value
-        for key, value in vars(model.optimizer).items()
-        if key not in ("schedule", "unreached")
-    ]
-    curves = [
-        v for x in model.inventory.layers for v in vars(x).values() if isinstance(v, Activation)
-    ]
-    parts = (
-        model.optimizer,
-        *model.inventory.layers,
-        *(head.loss for head in trainer.heads if head.loss),
-    )
-    ours = all(curve.is_ours for curve in curves) and all(map(registry.is_built_in, parts))
-    if trainer.compiled and not (ours and same_settings(notes.get("optimizer"), held)):
-        trainer.compiled.refresh()
-    notes["optimizer"] = held
 
 
 @contextlib.contextmanager

@@ -1,11 +1,13 @@
 """What `compile` sets up: an optimizer, and for each output a loss and metrics."""
 
+import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.following import this_thread, thread_state, value_of
 from potatolemon.autodiff.tape import Tracked
 from potatolemon.data.ports import Ports
 from potatolemon.data.reader import Outlet, Reader
@@ -14,7 +16,7 @@ from potatolemon.layers.symbols import Symbol, batch_of
 from potatolemon.metrics import Mean, Metric
 from potatolemon.optimizers import Optimizer
 from potatolemon.support import nest
-from potatolemon.support.arrays import Shape
+from potatolemon.support.arrays import Array, Shape
 from potatolemon.training.heads import Head, make_heads
 
 
@@ -32,7 +34,7 @@ class Trainer:
     loss: Any  # each of these three is one for all, or a list or dict by output
     loss_weights: Any
     given_metrics: Any
-    jit: bool
+    jit: bool | str
     outputs: Ports = field(default_factory=Ports)
     heads: list[Head] = field(default_factory=list)  # once the outputs are known
     metrics: dict[str, Metric] = field(default_factory=dict)  # of all heads, by name in the logs
@@ -96,9 +98,14 @@ class Trainer:
                 for symbol, head in zip(symbols, self.heads)
             ]
 
-        return Reader(
-            model.schema_for_reading(), outlets, model.dtype, needs_y, model.reads_sequences
-        )
+        def real_steps(batches: Iterator[Any], index: int) -> Array:
+            runner = model if model.built else copy.deepcopy(model)  # reading must build nothing
+            with thread_state(context=None, tapes=(), added=()):  # a source is read during `fit`
+                masks = [nest.leaves(runner(x, training=False))[index].mask for x in batches]
+            return np.concatenate(masks)
+
+        schema = model.schema_for_reading()
+        return Reader(schema, outlets, model.dtype, needs_y, model.reads_sequences, real_steps)
 
     def metrics_for(self, reader: Reader) -> dict[str, Metric]:
         """Fit the metrics to the tasks that the data has shown."""

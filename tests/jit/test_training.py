@@ -23,7 +23,7 @@ from potatolemon.callbacks import Callback, EarlyStopping, LearningRateScheduler
 from potatolemon.jit import RecordingError
 from potatolemon.models import load_model
 
-pytest.importorskip("numba")
+pytest.importorskip("llvmlite")
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(45, 5)).astype(np.float32)  # at batch 16, the last batch is short

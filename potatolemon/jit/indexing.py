@@ -1,0 +1,56 @@
+"""Indexing by arrays, for stand-ins. Each index becomes a distance in bytes, known at run time."""
+
+from typing import Any
+
+import numpy as np
+
+from potatolemon.jit.standin import StandIn, assign, empty, is_basic, operand, refuse, write
+from potatolemon.jit.tape import Tape, view_at
+
+
+def reach(tape: Tape, a: StandIn, index: Any) -> tuple[StandIn, StandIn]:
+    """Return a view of where `a[index]` would lie if all index arrays were 0, and the offsets."""
+    parts = [_as_index(part) for part in (index if isinstance(index, tuple) else (index,))]
+    is_array = [not is_basic(part) or isinstance(part, int | np.integer) for part in parts]
+    view = a[(*(slice(None) if flag else part for part, flag in zip(parts, is_array)),)]
+    # Of the view's axes, those that the arrays index.
+    skipped = view.ndim - len(parts) + 1
+    widths = [skipped if part is ... else 1 for part in parts]
+    axes = [sum(widths[:i]) for i, flag in enumerate(is_array) if flag]
+    offsets: Any = 0
+    for axis, part in zip(axes, (part for part, flag in zip(parts, is_array) if flag)):
+        numbers, length = operand(tape, part, np.int64), view.shape[axis]
+        if not length:
+            refuse("indexing an empty axis")
+        # A wrong index is reported after the run. Meanwhile it must not lead outside the array.
+        wrong = (numbers < -length) | (numbers >= length)
+        tape.faults.append(np.any(wrong))
+        numbers = np.where(wrong, 0, np.where(numbers < 0, numbers + length, numbers))  # type: ignore[assignment]
+        offsets = offsets + numbers * view.array.strides[axis]
+    # As in NumPy, the arrays' axes stand where the arrays did if those are neighbours, else first.
+    places = np.flatnonzero(is_array)
+    at = axes[0] if places[-1] - places[0] == len(axes) - 1 else 0
+    others = [pair for i, pair in enumerate(zip(view.shape, view.array.strides)) if i not in axes]
+    pairs = [*others[:at], *((n, 0) for n in offsets.shape), *others[at:]]
+    near = view.view_as(view_at(view.array, [n for n, _ in pairs], [s for _, s in pairs]))
+    return near, offsets.reshape(offsets.shape + (1,) * len(others[at:]))
+
+
+def _as_index(part: Any) -> Any:
+    array = part if is_basic(part) or isinstance(part, StandIn) else np.asarray(part)
+    if not is_basic(array) and array.dtype.kind not in "iu":
+        refuse("indexing by an array of booleans, whose result has no fixed size", "Use np.where.")
+    return array
+
+
+def take(tape: Tape, a: StandIn, index: Any) -> StandIn:
+    near, offsets = reach(tape, a, index)
+    return write("take", empty(tape, near.shape, a.dtype), near, offsets, a)
+
+
+def add_at(tape: Tape, total: Any, index: Any, values: Any) -> None:
+    assign(total, total)  # which refuses an array that is not the step's own
+    near, offsets = reach(tape, total, index)
+    values = np.broadcast_to(operand(tape, values, total.dtype).copy(), near.shape)
+    if values.size:
+        write("add_at", total, near, offsets, values)  # type: ignore[arg-type]

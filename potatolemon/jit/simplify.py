@@ -1,0 +1,126 @@
+"""Rewriting a tape so that it moves less data. Each pass may be left out."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from potatolemon.jit.tape import Array, Operation, Tape, address, owner, place, view_at
+
+
+def simplified(tape: Tape) -> list[Operation]:
+    operations = tape.operations
+    for rewrite in (read_through_copies, without_unused, add_in_products, compute_in_place):
+        operations = rewrite(operations, tape)
+    return operations
+
+
+def fills(array: Array, tape: Tape) -> bool:
+    """Say if an array is the whole of a temporary, in its own order."""
+    whole = tape.temporaries.get(owner(array))
+    return whole is not None and array.size == whole.size and array.flags.c_contiguous
+
+
+def read_through_copies(operations: list[Operation], tape: Tape) -> list[Operation]:
+    """A product can read its left side wherever it lies, so a copy into a matrix is wasted."""
+    last_write = {owner(one.out): i for i, one in enumerate(operations)}
+    originals: dict[int, Array] = {}
+    rewritten = []
+    for i, operation in enumerate(operations):
+        name, out, (first, *others), _ = operation
+        if name == "copy" and fills(out, tape) and last_write[owner(out)] == i:
+            alike = (first.shape, first.dtype) == (out.shape, out.dtype)
+            if alike and last_write.get(owner(first), -1) < i:  # so both stay as they are
+                originals[owner(out)] = first
+        elif name == "dot" and first.ndim == 2 and owner(first) in originals:
+            first = _as_rows_then_columns(originals[owner(first)], first, tape)
+        rewritten.append(operation._replace(inputs=(first, *others)))
+    return rewritten
+
+
+def _as_rows_then_columns(original: Array, matrix: Array, tape: Tape) -> Array:
+    sizes = [math.prod(original.shape[:axes]) for axes in range(original.ndim + 1)]
+    if fills(matrix, tape) and len(matrix) in sizes:
+        return original
+    if fills(matrix.T, tape) and len(matrix.T) in sizes:
+        return original.transpose(np.roll(range(original.ndim), -sizes.index(len(matrix.T))))
+    return matrix
+
+
+class Readers:
+    """The arrays that are read later on, for a pass that goes backwards."""
+
+    def __init__(self, tape: Tape) -> None:
+        self.temporaries = tape.temporaries
+        self.arrays: defaultdict[int, list[Array]] = defaultdict(list)
+
+    def add(self, operation: Operation) -> None:
+        for array in operation.inputs:
+            self.arrays[owner(array)].append(array)
+
+    def need(self, array: Array) -> bool:
+        later = reversed(self.arrays[owner(array)])
+        return owner(array) not in self.temporaries or any(
+            np.may_share_memory(array, one) for one in later
+        )
+
+
+def without_unused(operations: list[Operation], tape: Tape) -> list[Operation]:
+    readers, kept = Readers(tape), []
+    for operation in reversed(operations):
+        if operation.out.size and readers.need(operation.out):
+            readers.add(operation)
+            kept.append(operation)
+    return kept[::-1]
+
+
+def add_in_products(operations: list[Operation], tape: Tape) -> list[Operation]:
+    """For `a @ b + c`, the product's sums may as well start from c as from 0."""
+    reads = Counter(owner(array) for one in operations for array in one.inputs)
+    rewritten = operations[:1]
+    for product, operation in itertools.pairwise(operations):
+        rewritten.append(operation)
+        names = product.name, operation.name
+        if names != ("dot", "add") or product.lane != operation.lane:
+            continue
+        (a, b), out = product.inputs, operation.out
+        result, start = sorted(operation.inputs, key=lambda x: owner(x) != owner(product.out))
+        if owner(result) != owner(product.out) or not (fills(result, tape) and out.ndim):
+            continue
+        start = np.broadcast_to(start, out.shape)
+        same_rows = (out.shape[: b.ndim - 2], out.shape[-1]) == (b.shape[:-2], b.shape[-1])
+        in_rows = out.strides[-1] == start.strides[-1] == out.itemsize
+        only_use = reads[owner(result)] == 1 or place(out) == place(result)
+        apart = owner(out) not in (owner(a), owner(b)) and owner(start) != owner(result)
+        if same_rows and in_rows and only_use and apart and result.shape == out.shape:
+            rewritten[-2:] = [product._replace(out=out, inputs=(a, b, start))]
+    return rewritten
+
+
+def compute_in_place(operations: list[Operation], tape: Tape) -> list[Operation]:
+    """A temporary that ends by being copied to fresh memory can live there from the start."""
+    last_use = {owner(a): i for i, one in enumerate(operations) for a in (one.out, *one.inputs)}
+    ours = {*tape.temporaries, *map(owner, tape.outputs)}
+    touched: defaultdict[int, list[Array]] = defaultdict(list)
+    homes: dict[int, Array] = {}
+    kept = []
+    for i, operation in enumerate(operations):
+        name, out, (source, *_), _ = operation
+        alike = name == "copy" and (out.size, out.dtype) == (source.size, source.dtype)
+        moves = alike and fills(source, tape) and last_use[owner(source)] == i
+        moves = moves and out.flags.c_contiguous and owner(out) in ours
+        if moves and not any(np.may_share_memory(out, one) for one in touched[owner(out)]):
+            homes[owner(source)] = out
+        else:
+            kept.append(operation)
+        for array in out, *operation.inputs:
+            touched[owner(array)].append(array)
+
+    def moved(array: Array) -> Array:
+        while (key := owner(array)) in homes:
+            offset = address(array) - address(tape.temporaries[key])
+            array = view_at(homes[key], array.shape, array.strides, offset)
+        return array
+
+    return [one._replace(out=moved(one.out), inputs=(*map(moved, one.inputs),)) for one in kept]

@@ -1,0 +1,72 @@
+"""What a recording of a model depends on, beside the values in its arrays."""
+
+import itertools
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from potatolemon.activations import Activation
+from potatolemon.support import registry
+from potatolemon.support.arrays import Array
+
+if TYPE_CHECKING:
+    from potatolemon.models import Model
+
+_value = operator.attrgetter("value")
+
+
+def activations_of(model: "Model") -> list[Activation]:
+    held = (value for layer in model.inventory.layers for value in vars(layer).values())
+    return [value for value in held if isinstance(value, Activation)]
+
+
+def arrays_of(model: "Model") -> list[Array]:
+    """List the weights, and the arrays that layers keep as settings."""
+    held = (value for layer in model.inventory.layers for value in vars(layer).values())
+    settings = [one for one in held if type(one) is np.ndarray and one.dtype.kind in "fiub"]
+    return [*map(_value, model.inventory.variables), *settings]
+
+
+def is_ours(part: object) -> bool:
+    """Say if a part runs none of a user's code, which might read any global."""
+    return registry.is_built_in(part) and not hasattr(part, "function")
+
+
+def has_replaced_methods(part: object) -> bool:
+    return any(callable(getattr(type(part), name, None)) for name in vars(part))
+
+
+class Snapshot:
+    """The settings of a model's parts, and where its weights lie, at one moment."""
+
+    def __init__(self, model: "Model") -> None:
+        self.model, self.inventory = model, model.inventory
+        self.heads = model.trainer.heads if model.compiled else []
+        inside = [layer for layer in self.inventory.layers if not layer.wired]
+        parts = [
+            *inside,
+            *activations_of(model),
+            *(v.regularizer for v in self.inventory.penalized),
+        ]
+        parts += [head.loss for head in self.heads if head.loss]
+        self.settings = [
+            vars(part) for part in {id(one): one for one in parts + self.heads}.values()
+        ]
+        self.values = self._values()
+        # Whether the same snapshot means the same steps.
+        self.complete = self.inventory.built_in and all(map(is_ours, parts))
+
+    def _values(self) -> list[Any]:
+        settings = itertools.chain.from_iterable(map(dict.values, self.settings))
+        return [*map(_value, self.inventory.variables), *settings]
+
+    def holds(self) -> bool:
+        model = self.model
+        same_parts = model.inventory.notes is self.inventory.notes
+        same_heads = model.trainer.heads is self.heads if model.compiled else not self.heads
+        return same_parts and same_heads and same_objects(self._values(), self.values)
+
+
+def same_objects(one: list[Any], other: list[Any]) -> bool:
+    return len(one) == len(other) and all(map(operator.is_, one, other))
