@@ -26,12 +26,10 @@ def at_most(what, seconds, limit):
 
 def first_compile(options):
     numpy = time_programs("import numpy", {"numpy": "import numpy"}, 9)["numpy"]
-    statement = "runner = worker.build(*arguments); runner.fit(1)\n"
-    statement += "assert runner.compiled == (arguments[0] == 'jit'), 'nothing was compiled'"
     rows = {}
     for name, workload in first_shapes(options, ["tabular", "gpt"]).items():
         what, one_batch = f"first compile, {name}", replace(workload, rows=workload.batch)
-        seconds = compile_time(what, options.rounds + 2, one_batch, statement)
+        seconds = compile_time(what, options.rounds + 2, one_batch, "worker.fit_once(*arguments)")
         rows[name] = {
             "Network": workload.describe(),
             "Seconds": at_most(what, seconds, 2 if workload.blocks else 4 * numpy),

@@ -5,7 +5,7 @@ import math
 import os
 import subprocess
 import sys
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -80,7 +80,8 @@ class Entrant(NamedTuple):
             ):
                 process.start()
             processes[self] = process, here
-        processes[self][1].send((function, *arguments))
+        with suppress(OSError):  # `receive` reports a process that has died
+            processes[self][1].send((function, *arguments))
 
     def receive(self, what):
         _, connection = processes[self]

@@ -112,13 +112,20 @@ def time_predict(turn):
     return min(times)
 
 
+def fit_once(name, workload, folder, epochs=1, metrics=None, **options):
+    runner = build(name, workload, folder, metrics=metrics)
+    runner.fit(epochs, **options)
+    if name == "jit" and not runner.compiled:
+        raise RuntimeError("Nothing was compiled.")
+
+
 def script(name, workload, folder, epochs):
     """What a user might run. Its patience never runs out, so that all do the same work."""
     from potatolemon.callbacks import EarlyStopping
 
-    runner = build(name, workload, folder, metrics=["accuracy"])
     stopping = EarlyStopping(patience=epochs, restore_best_weights=True)
-    runner.fit(epochs, validation_split=0.2, callbacks=[stopping])
+    options = {"metrics": ["accuracy"], "validation_split": 0.2, "callbacks": [stopping]}
+    fit_once(name, workload, folder, epochs, **options)
 
 
 def megabytes(field):
