@@ -131,6 +131,20 @@ def test_a_forward_of_your_own_runs_in_every_step():
     assert calls == pytest.approx([*X.reshape(9, -1).sum(axis=1)] * 2, abs=1e-5)
 
 
+def test_a_forward_without_weights_passes_its_gradient_on():
+    class Squash(layers.Layer):
+        def forward(self, x, context):
+            a = np.tanh(x)
+            return a, lambda dz, gradients: dz * (1 - a * a)
+
+    histories = []
+    for cls in Model, Unnoted:
+        model = cls([Input((6,)), layers.Dense(4), Squash(), layers.Dense(1)], seed=0)
+        model.compile("sgd", "mse")
+        histories.append(model.fit(X, IDS, 5, 10, 0).history)
+    assert histories[0] == histories[1]
+
+
 def test_the_reading_path_is_short_and_has_the_formulas():
     root = Path(__file__).parents[1]
     section = (root / "docs/architecture.md").read_text("utf-8").split("## ")[1]

@@ -28,7 +28,8 @@ class Activation(Curve, registry.Configurable):
         return da * self.derivative(z, a)
 
     def __call__(self, z: Any) -> Any:
-        tracking = isinstance(z, Tracked) and (this_thread.context or this_thread.tapes)
+        followed = this_thread.context or this_thread.tapes
+        tracking = isinstance(z, Tracked) and (followed or z.mask is not None)
         return self.track(z) if tracking else self.of_array(value_of(z))
 
     def track(self, z: Tracked) -> Tracked:

@@ -88,7 +88,10 @@ class Slices:
 
 
 class Follower(Lookalike):
-    """The NumPy side of a tracked value. Outside tapes and layers, results are plain arrays."""
+    """The NumPy side of a tracked value.
+
+    Outside tapes and layers, results are plain arrays, unless they have a mask to carry.
+    """
 
     level = 2
     wrap: ClassVar[Any]  # the class of results
@@ -108,7 +111,8 @@ class Follower(Lookalike):
         return self.value.dtype
 
     def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
-        if "out" in options or not (this_thread.tapes or this_thread.context):
+        followed = this_thread.tapes or this_thread.context or _padded(nest.leaves(args))
+        if "out" in options or not followed:
             return self.primitive(function, args, options)
         try:
             return super().handle(function, args, options)
@@ -182,22 +186,27 @@ def _follow(function: Any, args: tuple[Any, ...], options: Options) -> Any:
     return _without_rule(function, args, options)
 
 
+def _padded(values: Any) -> list[Follower]:
+    return [x for x in values if isinstance(x, Follower) and x.mask is not None]
+
+
 def _with_mask(y: Any, function: Any, args: tuple[Any, ...], options: Options) -> Any:
     """Pass the masks of padded arguments on to the result `y`."""
     given = args[0] if function is np.concatenate and type(args[0]) in (list, tuple) else args
-    padded = [x for x in given if isinstance(x, Follower) and x.mask is not None]
-    if not (padded and (this_thread.tapes or this_thread.context) and hasattr(y, "dtype")):
+    padded = _padded(given)
+    if not (padded and hasattr(y, "dtype")):
         return y
     if function in (np.full_like, np.empty_like):  # they read only the shape
         return y
     if all(masks.survives(x, y, function, args, options) for x in padded):
+        y = y if isinstance(y, Follower) else _result(y, watched=False)
         if isinstance(y, Follower):
             y.mask = masks.combined([x.mask for x in padded], y)
     elif not getattr(this_thread.context, "handles_mask", False):
         raise TrackingError(
             f"Here {function.__name__} mixes or cuts the steps of padded sequences, so the padding "
             "would count. Use a layer that skips it, such as GlobalAveragePooling1D, or "
-            "ops.unmask(x), which puts zeros there."
+            "ops.unmask(x), which puts zeros there. To look at the values, use x.numpy()."
         )
     return y
 

@@ -65,6 +65,11 @@ def are_probabilities(labels: Array) -> bool:
     return bool((labels % 1).any())
 
 
+def are_ids(classes: Array | None) -> bool:
+    """Say if each output stands for its own position, as it does if there are no labels."""
+    return classes is None or classes.tolist() == list(range(len(classes)))
+
+
 def show(labels: Array) -> str:
     listed = ", ".join(map(repr, labels[:8].tolist()))
     return listed + (", …" if len(labels) > 8 else "")

@@ -16,7 +16,7 @@ from potatolemon.data.order import require_same_order
 from potatolemon.data.ports import Ports, is_several
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
-from potatolemon.data.targets import Kind, ShapeError, Targets, Task, class_ids, read_targets
+from potatolemon.data.targets import Kind, Targets, Task, class_ids, read_targets, without_filler
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array, Shape
 
@@ -53,6 +53,8 @@ class Reader:
     dtype: DTypeLike
     needs_y: bool = True
     reads_sequences: bool = False  # if so, a length that no Input has fixed may vary
+    # From batches of inputs and an output's position, which of that output's steps are real.
+    real_steps: Callable[[Iterator[Any], int], Array] | None = None
     # What the last data showed. The tables' shapes have no size left open.
     tables: Sequence[Table] = ()
     outputs: Ports = field(default_factory=Ports)
@@ -163,8 +165,20 @@ class Reader:
             features.require_no_answers(frame, given if names is None else y)
         if not outlet.wanted:
             return Table(y, "y", self.dtype, keep_integers=True).checked(), task
-        with _advice_on_padding(outlet):
-            return read_targets(y, outlet.shape, outlet.wanted, task, self.dtype, bool(whole_x))
+        settings = outlet.shape, outlet.wanted, task, self.dtype, bool(whole_x)
+        if outlet.masked and self.real_steps and names is None:
+            # Finding the padding takes a pass through the model, so see first if the filler does
+            # harm: by being invalid, or by having a say in which output stands for which class.
+            with contextlib.suppress(ValueError):
+                targets, learned = read_targets(y, *settings)
+                if learned.classes is task.classes or labels.are_ids(learned.classes):
+                    return targets, learned
+            y = without_filler(y, self.real_steps(self._batches(), index))
+        return read_targets(y, *settings)
+
+    def _batches(self, size: int = 32) -> Iterator[Any]:
+        for start in range(0, len(self.tables[0]), size):
+            yield self.schema.ports.join([x.take(slice(start, start + size)) for x in self.tables])
 
     def _weights(
         self, y: Any, task: Task, outlet: Outlet, by_row: Any, by_class: Any
@@ -184,20 +198,6 @@ def located(place: str) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"In {place}: {error}") from None
-
-
-@contextlib.contextmanager
-def _advice_on_padding(outlet: Outlet) -> Iterator[None]:
-    """An invalid target for a masked output is most likely the filler at a padded step."""
-    try:
-        yield
-    except ValueError as error:
-        if not outlet.masked or isinstance(error, ShapeError):
-            raise
-        raise ValueError(
-            f"{error} Targets at padded steps are not scored, but must be valid, so pad y with any "
-            f"real {'value' if outlet.wanted == 'regression' else 'label'}."
-        ) from None
 
 
 def _require_rows(x: Table, name: str, rows: int, width: int = 1) -> None:

@@ -24,10 +24,6 @@ KINDS: tuple[Kind, ...] = ("categorical", "binary", "regression")
 _ROUNDING = 1e-3
 
 
-class ShapeError(ValueError):
-    """The targets do not have the output's shape, whatever their values."""
-
-
 @dataclass(frozen=True, eq=False)
 class Task:
     """What the targets have shown about a model's job."""
@@ -63,7 +59,7 @@ def read_targets(
     if names is None or len(names) == 1:
         y = y if names is None else as_array(y[names[0]], "y")
         if not y.size:
-            raise ShapeError(f"y is empty: its shape is {y.shape}.")
+            raise ValueError(f"y is empty: its shape is {y.shape}.")
         one_each = y.shape[1:] in (output[:-1], (*output[:-1], 1))
         if wanted != "regression" and one_each and (output[-1] > 1 or len(output) == 1):
             y = labels.clean(y)
@@ -76,6 +72,15 @@ def read_targets(
             )
         return _read_numbers(Table(y, "y", dtype), output, wanted, task)
     return _read_frame(y, names, output, wanted, task, dtype)
+
+
+def without_filler(y: Any, real: Array) -> Array:
+    """Put a real step's target at each padded step. It is valid, and is not scored there."""
+    targets: Array = as_array(y, "y")
+    if targets.shape[: real.ndim] == real.shape and real.any():
+        targets = targets.copy()
+        targets[~real] = targets[real][0]
+    return targets
 
 
 def _read_frame(
@@ -114,7 +119,7 @@ def _read_numbers(y: Table, output: Shape, wanted: Kind, task: Task) -> tuple[Ta
         advice = "Change the size of the last layer, or reshape y."
         if len(y.shape) == 1:
             advice += " Class labels need a cross-entropy, or utils.to_categorical(y)."
-        raise ShapeError(
+        raise ValueError(
             f"y has shape {y.shape}, but the model's output has shape {(len(y), *output)}. {advice}"
         )
     y = y.reshaped(output).checked()

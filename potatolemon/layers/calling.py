@@ -84,7 +84,6 @@ class _Generator:
 class Calling(Building):
     check_gradient = True
     wired = False  # True for a model whose nodes say all that it does
-    compiles = True  # False where `jit_compile` has nothing to gain
     takes_ids = False  # True if integers reach `forward` as they are
     supports_masking = False  # True if it treats each step alone, so that a mask can pass through
     handles_masks = False  # True if its `call` reads and sets the masks of tracked values itself
@@ -172,10 +171,21 @@ class Calling(Building):
         return marked
 
     def apply_mask_option(self, inputs: Any, options: Options) -> Any:
-        """Turn `layer(x, mask=…)` into a mask on `x`, unless the layer's `call` takes one."""
+        """Turn `layer(x, mask=…)` into a mask on each use of `x`, unless `call` takes a mask."""
         if "mask" in _parameters(type(self)) or (mask := options.pop("mask")) is None:  # type: ignore[arg-type]
             return inputs
-        return registry.find("layer", "WithMask", built_in=True)()(inputs[0], mask), *inputs[1:]
+        if not inputs:
+            raise TypeError(f"mask= is for the first argument, so give {self} that by position.")
+        firsts = nest.leaves(inputs[0]) if is_several(inputs[0]) else inputs[:1]
+        masking = registry.find("layer", "WithMask", built_in=True)
+        masked = {id(x): masking()(x, mask) for x in firsts}
+
+        def swapped(given: Any) -> Any:
+            whole = masked.get(id(given), given)  # a batch may itself be a list, of numbers
+            return nest.mapped(lambda x: masked.get(id(x), x), whole)
+
+        options.update({name: swapped(one) for name, one in options.items()})
+        return tuple(map(swapped, inputs))
 
     def make_ready(self, inputs: tuple[Any, ...], options: Options, outer: Context) -> None:
         if this_thread.added and not outer.nested:  # this call's losses replace the last one's

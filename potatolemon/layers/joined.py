@@ -12,6 +12,7 @@ from potatolemon.data.ports import Ports
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.layers import passes
 from potatolemon.layers.base import Layer
+from potatolemon.layers.masking import require_padding
 from potatolemon.layers.nodes import Plan
 from potatolemon.layers.symbols import Node, Symbol
 from potatolemon.layers.wiring import Wiring
@@ -69,7 +70,10 @@ class Joined(Layer):
         """The nodes as they were wired, with those of models inside spelt out."""
         if not self.wiring.layers:
             raise ValueError("The model has no layers. Add one, or write its call method.")
-        return passes.flattened(self.wiring)
+        plan = passes.flattened(self.wiring)
+        if self.built:
+            require_padding(plan.nodes)
+        return plan
 
     # Shapes.
 
@@ -88,6 +92,7 @@ class Joined(Layer):
             widths.append(width)
             if isinstance(node.outputs, Symbol) and node.outputs.shape is None:
                 node.outputs.shape, node.outputs.ending = outputs.shape, outputs.ending
+                node.outputs.masked(outputs.masked_axes)
             return outputs
 
         given = self.wiring.input_ports.split(inputs[0], "the inputs")

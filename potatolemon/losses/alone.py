@@ -8,7 +8,7 @@ from potatolemon.autodiff.following import Follower, this_thread, thread_state, 
 from potatolemon.autodiff.tape import GradientTape, Tracked
 from potatolemon.data.pairs import read_pair
 from potatolemon.data.reader import read_weights
-from potatolemon.data.targets import Kind, Task, read_targets
+from potatolemon.data.targets import Kind, Task, read_targets, without_filler
 from potatolemon.support.arrays import Array, Shape
 from potatolemon.support.lookalike import Lookalike
 
@@ -85,6 +85,8 @@ class Alone:
             flat = y_true.ndim < a.ndim and a.shape[-1] == 1
             y = y_true[..., None] if flat else y_true
             return y if getattr(y, "watched", False) else value_of(y), a
+        if type(a.mask) is np.ndarray:
+            y_true = without_filler(value_of(y_true), a.mask)
         if self.targets == "binary" and _are_shares(y := value_of(y_true), a.shape):
             return y.astype(a.dtype), a
         # One batch cannot show which label is which class, so labels must be the classes' ids.

@@ -1,14 +1,14 @@
-"""Targets at padded steps are checked like any others, and the error says how to pad them."""
+"""Targets at padded steps are ignored, whatever they are."""
 
 import numpy as np
 import pytest
 
-from potatolemon import Model, layers
+from potatolemon import Model, layers, losses
 
 X = np.array([[1, 2, 3], [0, 4, 5]])
 LABELS = np.array([[0, 1, 2], [-1, 1, 0]])
+WORDS = np.array(["b", "c", "d"])[LABELS]
 SPARSE = "sparse_categorical_crossentropy"
-ADVICE = "padded steps are not scored, but must be valid, so pad y with any real"
 
 
 def tagger(loss=SPARSE, units=3, activation="softmax", mask_zero=True, return_sequences=True):
@@ -20,31 +20,46 @@ def tagger(loss=SPARSE, units=3, activation="softmax", mask_zero=True, return_se
 
 
 @pytest.mark.parametrize(
-    ("settings", "y", "ending"),
+    ("settings", "y", "filler"),
     [
-        ((), LABELS, "label"),
-        (("categorical_crossentropy",), np.eye(3)[LABELS] * (X > 0)[..., None], "label"),
-        (("binary_crossentropy", 1, "sigmoid"), np.minimum(LABELS, 1), "label"),
-        (("mse", 1, None), np.where(X > 0, 0.5, np.nan), "value"),
+        ((), LABELS % 3, -1),
+        ((SPARSE, 4), LABELS % 3, -1),  # with an output to spare, it could pass for a class
+        ((SPARSE, 4), WORDS, "a"),
+        (("categorical_crossentropy",), np.eye(3)[LABELS], 0),
+        (("binary_crossentropy", 1, "sigmoid"), LABELS % 2, -1),
+        (("mse", 1, None), LABELS / 2, np.nan),
     ],
 )
-def test_an_invalid_target_comes_with_advice_on_padding(settings, y, ending):
-    with pytest.raises(ValueError, match=f"{ADVICE} {ending}"):
-        tagger(*settings).fit(X, y, verbose=0)
+def test_the_filler_changes_nothing(settings, y, filler):
+    filled, results = y.copy(), []
+    filled[X == 0] = filler
+    for targets in y, filled:
+        model, before = tagger(*settings), targets.copy()
+        history = model.fit(X, targets, epochs=2, verbose=0, validation_data=(X, targets)).history
+        scores = history, model.evaluate(X, targets, verbose=0)
+        results.append((scores, repr(model.schema.tasks), model.predict(X).tolist()))
+        np.testing.assert_array_equal(targets, before)
+    assert results[0] == results[1]
 
 
-def test_a_source_of_batches_gets_the_advice_too():
-    with pytest.raises(ValueError, match=ADVICE):
-        tagger().fit([(X, LABELS), (X, LABELS)], verbose=0)
+def test_a_source_of_batches_may_have_a_filler():
+    histories = [
+        tagger(units=4).fit([(X, y), (X, y)], epochs=15, verbose=0).history
+        for y in (LABELS, LABELS % 3)
+    ]
+    assert histories[0] == histories[1]
 
 
-def test_a_trained_model_gives_the_advice_and_following_it_works():
+def test_a_loss_on_its_own_ignores_the_filler():
+    a, loss = tagger()(X), losses.SparseCategoricalCrossentropy()
+    assert loss(LABELS, a) == loss(LABELS % 3, a)
+
+
+def test_a_bad_target_at_a_real_step_is_refused_before_the_model_is_built():
     model = tagger()
-    model.fit(X, np.maximum(LABELS, 0), verbose=0)
-    with pytest.raises(ValueError, match=f"the label -1.*{ADVICE}"):
-        model.evaluate(X, LABELS, verbose=0)
-    scores = {model.evaluate(X, np.where(X > 0, LABELS, pad), verbose=0) for pad in range(3)}
-    assert len(scores) == 1
+    with pytest.raises(ValueError, match="4 classes"):
+        model.fit(X, [[0, 1, 2], [0, -1, 0]], verbose=0)
+    assert not model.built
 
 
 @pytest.mark.parametrize(
