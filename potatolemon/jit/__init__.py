@@ -1,21 +1,43 @@
 """A small compiler for NumPy code that runs many times on arrays of one shape.
 
-On small arrays NumPy spends its time between operations, not in them. So we run the code once on
-stand-ins, note what it does, and turn the notes into machine code. In reading order:
+On small arrays NumPy spends its time between operations, and on large ones in going to memory and
+back. So we run the code once on stand-ins, note what it does, and turn the notes into machine code.
+
+Recording, which needs no LLVM:
 
     tape       the notes: a list of operations on arrays
     standin    arrays that take notes instead of computing
     functions  sums, products and the like, for stand-ins
+    indexing   indexing them by arrays
     record     one run of a function on stand-ins
-    fuse       neighbouring operations become one loop
-    kernel     how we ask numba for a function
-    emit       a loop becomes Python source, which numba compiles
-    maths      exp and its relatives, written so that they vectorize
-    product    matrix products, a tile of registers at a time
-    program    a tape as a list of calls to those kernels
-    worker     the loop that makes the calls, and its threads
+    replay     a cheaper way, apart from the rest: NumPy's own calls, made again
 
-Nothing here knows of networks. The names below work without numba.
+Planning:
+
+    simplify   copies that need not be made
+    fuse       neighbouring operations become one loop
+    loops      a loop's description, and its calls
+    product    a matrix product's blocks, and their calls
+    schedule   which thread makes which call
+    memory     where the temporaries lie
+
+Writing LLVM's instructions:
+
+    code       a function, a line at a time
+    vectors    registers that answer to NumPy's functions
+    maths      exp and its relatives, as formulas on those
+    emit       a fused loop
+    tiles      a product, a tile of registers at a time
+    transpose  a matrix turned over
+    machine    from that text to machine code
+
+Running:
+
+    program    a tape as a table of calls
+    worker     the loop that makes the calls, and its threads
+    listing    what was generated, for a person to read
+
+Nothing here knows of networks.
 """
 
 from potatolemon.jit.tape import RecordingError

@@ -50,7 +50,7 @@ def reduce(
 
 def first_of(extreme: Any, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     """`argmax` or `argmin`: the lowest position that holds the extreme, or a NaN."""
-    if axis is None:
+    if axis is None or not a.ndim:
         return first_of(extreme, a.ravel(), 0).reshape((1,) * a.ndim * keepdims)
     positions = np.arange(a.shape[axis]).reshape(-1, *[1] * (a.ndim - 1 - axis % a.ndim))
     found = (a == extreme(a, axis, keepdims=True)) | np.isnan(a)
@@ -59,7 +59,7 @@ def first_of(extreme: Any, a: Any, axis: Any = None, *, keepdims: bool = False) 
 
 def cumsum(a: Any, axis: Any = None) -> Any:
     """Each pass doubles the number of terms that every element holds."""
-    a, axis = (a.ravel(), 0) if axis is None else (a, axis)
+    a, axis = (a.ravel(), 0) if axis is None or not a.ndim else (a, axis)
     a, span = a.astype(np.zeros(1, a.dtype).cumsum().dtype), 1
     while span < a.shape[axis]:
         later = along(a, axis, slice(span, None))
@@ -101,7 +101,8 @@ def matmul(a: Any, b: Any) -> Any:
     return write("dot", empty(tape, (*batch, a.shape[-2], b.shape[-1]), dtype), a, b)
 
 
-def concatenate(arrays: Any, axis: int = 0) -> StandIn:
+def concatenate(arrays: Any, axis: Any = 0) -> StandIn:
+    arrays, axis = (list(map(np.ravel, arrays)), 0) if axis is None else (arrays, axis)
     ghosts = [np.broadcast_to(np.zeros((), np.result_type(kind(a))), np.shape(a)) for a in arrays]
     like = np.concatenate(ghosts, axis)  # for NumPy's own shape, dtype and errors
     result, start = empty(tape_of(*arrays), like.shape, like.dtype), 0

@@ -36,7 +36,7 @@ class Group:
             (array, old) if written else (old, array)
             for array, written in _uses(new)
             for old, was_written in self.uses.get(owner(array), ())
-            if (written or was_written) and np.may_share_memory(old, array, max_work=500)  # type: ignore[call-arg]
+            if (written or was_written) and np.may_share_memory(old, array, max_work=500)  # type: ignore[arg-type]
         ]
 
     def join(self, new: Operation, hazards: list[tuple[Array, Array]]) -> bool:
@@ -73,7 +73,8 @@ def _add(groups: list[Group], new: Operation) -> None:
         if group.lane != new.lane:
             break
         hazards = group.hazards(new)
-        if group.join(new, hazards):
+        # Far from where it is used, a result would have to be stored.
+        if (hazards or position == len(groups) or not new.out.shape) and group.join(new, hazards):
             return
         if hazards:
             break

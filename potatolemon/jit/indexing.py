@@ -10,7 +10,7 @@ from potatolemon.jit.tape import Tape, view_at
 
 def reach(tape: Tape, a: StandIn, index: Any) -> tuple[StandIn, StandIn]:
     """Return a view of where `a[index]` would lie if all index arrays were 0, and the offsets."""
-    parts = [_as_index(part) for part in (index if isinstance(index, tuple) else (index,))]
+    parts = [one for part in (index if type(index) is tuple else [index]) for one in _spelt(part)]
     is_array = [not is_basic(part) or isinstance(part, int | np.integer) for part in parts]
     view = a[(*(slice(None) if flag else part for part, flag in zip(parts, is_array)),)]
     # Of the view's axes, those that the arrays index.
@@ -36,11 +36,14 @@ def reach(tape: Tape, a: StandIn, index: Any) -> tuple[StandIn, StandIn]:
     return near, offsets.reshape(offsets.shape + (1,) * len(others[at:]))
 
 
-def _as_index(part: Any) -> Any:
-    array = part if is_basic(part) or isinstance(part, StandIn) else np.asarray(part)
-    if not is_basic(array) and array.dtype.kind not in "iu":
+def _spelt(part: Any) -> Any:
+    """Return the slices, numbers or arrays of numbers that a part of an index stands for."""
+    array: Any = part if is_basic(part) or isinstance(part, StandIn) else np.asarray(part)
+    if is_basic(array) or array.dtype.kind in "iu":
+        return [array]
+    if isinstance(array, StandIn) or array.dtype != bool:
         refuse("indexing by an array of booleans, whose result has no fixed size", "Use np.where.")
-    return array
+    return array.nonzero()
 
 
 def take(tape: Tape, a: StandIn, index: Any) -> StandIn:
@@ -53,4 +56,4 @@ def add_at(tape: Tape, total: Any, index: Any, values: Any) -> None:
     near, offsets = reach(tape, total, index)
     values = np.broadcast_to(operand(tape, values, total.dtype).copy(), near.shape)
     if values.size:
-        write("add_at", total, near, offsets, values)  # type: ignore[arg-type]
+        write("add_at", total, near, offsets, values)

@@ -57,7 +57,8 @@ def fused(operations: list[Operation], is_needed: Needed, pieces: int) -> list[l
             written.append(out)
     if not written:
         return [[]]
-    if [line.name for line in lines] == ["load", "store"] and (call := transposing(*arrays[::-1])):
+    only_copies = len(lines) == len(arrays) == 2 and lines[1].name == "store"
+    if only_copies and (call := transposing(arrays[1], arrays[0])):
         return [[call]]
 
     def calls(part: Any) -> list[Call]:

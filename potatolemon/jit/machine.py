@@ -2,18 +2,19 @@
 
 import ctypes
 import functools
+import importlib
 import sys
 import threading
 from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import binding
-from numpy._core._multiarray_umath import __cpu_features__ as numpy_features
 
 from potatolemon.jit.code import Kernel
 
+_ENABLED = importlib.import_module("numpy._core._multiarray_umath").__cpu_features__
 # Whoever keeps NumPy off AVX-512, with NPY_DISABLE_CPU_FEATURES, means to keep us off it too.
-AVX512 = bool(numpy_features.get("AVX512_SKX") and numpy_features.get("X86_V4", True))
+AVX512 = bool(_ENABLED.get("AVX512_SKX") and _ENABLED.get("X86_V4", True))
 VECTOR_BYTES = 64 if AVX512 else 32  # on Arm, LLVM uses two registers for each vector
 C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 

@@ -92,7 +92,7 @@ def logaddexp(a: Any, b: Any) -> Any:
 
 
 def wave(x: Any, name: str) -> Any:
-    """sin or cos. Take off half turns, each of which changes the sign, and sum the sine's series."""
+    """sin or cos. Take off half turns, which each change the sign, and sum the sine's series."""
     shift, r, rounder = 0.5 * (name == "cos"), x.astype(np.float64), 1.5 * 2**52
     rounded = r.times_plus(1 / math.pi, shift) + rounder
     half_turns = rounded - rounder - shift
@@ -219,8 +219,10 @@ FORMULAS |= {
     np.cos: lambda x: wave(x, "cos"),
     np.tan: lambda x: wave(x, "sin") / wave(x, "cos"),
     np.arctan: arctan,
-    **dict.fromkeys((np.deg2rad, np.radians), lambda x: x * (math.pi / 180)),
-    **dict.fromkeys((np.rad2deg, np.degrees), lambda x: x * (180 / math.pi)),
+    np.deg2rad: lambda x: x * (math.pi / 180),
+    np.rad2deg: lambda x: x * (180 / math.pi),
+    np.radians: np.deg2rad,
+    np.degrees: np.rad2deg,
 }
 for _name in [
     "arcsin",

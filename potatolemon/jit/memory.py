@@ -24,22 +24,22 @@ def lay_out(stages: list[Stage], temporaries: dict[int, Array]) -> tuple[dict[in
 
     places: dict[int, int] = {}
     spare: defaultdict[tuple[int, int], list[int]] = defaultdict(list)  # by piece and size
-    end = 0
+    end = CACHE_LINE  # the first byte says if a run has failed
     for s, users in enumerate(uses):
         events = []
         for key, pieces in users.items():
             # What several pieces use is theirs for the whole stage, as they keep no order.
-            piece, (first, last) = min(pieces.items()) if len(pieces) == 1 else (0, (-1, 1 << 60))
+            p, (first, last) = min(pieces.items()) if len(pieces) == 1 else (0, (-1, 1 << 60))
             if key not in places:
-                events.append((first, False, piece, key))
+                events.append((first, False, p, key))
             if last_stage[key] == s:
-                events.append((last, True, piece, key))
-        for _, is_done, piece, key in sorted(events, key=lambda event: event[:3]):
+                events.append((last, True, p, key))
+        for _, is_done, p, key in sorted(events, key=lambda event: event[:3]):
             size = -(-temporaries[key].nbytes // CACHE_LINE) * CACHE_LINE
             if is_done:
-                spare[piece, size].append(places[key])
-            elif spare[piece, size]:
-                places[key] = spare[piece, size].pop()
+                spare[p, size].append(places[key])
+            elif spare[p, size]:
+                places[key] = spare[p, size].pop()
             else:
                 places[key], end = end, end + size
     return places, end

@@ -1,5 +1,6 @@
 """A tape as a table of calls to machine code, ready to run many times."""
 
+import itertools
 import struct
 from collections import deque
 from typing import Any
@@ -11,7 +12,7 @@ from potatolemon.jit.listing import listing
 from potatolemon.jit.machine import addresses
 from potatolemon.jit.memory import lay_out
 from potatolemon.jit.schedule import schedule
-from potatolemon.jit.tape import Array, RecordingError, Tape, address, allocate, owner
+from potatolemon.jit.tape import Array, FaultError, RecordingError, Tape, address, allocate, owner
 
 # Streams are the places that move between runs. After these two: inputs, outputs and draws.
 _NOWHERE, _WORKSPACE = 0, 1
@@ -27,6 +28,7 @@ class Program:
         distances, self.workspace_bytes = lay_out(stages, tape.temporaries)
         # For each owner of memory: its stream, and what to add to an address for the distance.
         homes = {k: (_WORKSPACE, at - address(tape.temporaries[k])) for k, at in distances.items()}
+        homes[owner(tape.failed)] = _WORKSPACE, -address(tape.failed)
         self.strides = [0, 0]
         for array in *tape.inputs, *tape.outputs:
             homes[owner(array)] = len(self.strides), -address(array)
@@ -60,7 +62,7 @@ class Program:
         self.threads = max([1, *map(len, stages)])
         self.inputs = [array.dtype for array in tape.inputs]
         self.outputs = [(np.atleast_1d(array).shape, array.dtype) for array in tape.outputs]
-        self.checks_indices, self.log = bool(tape.faults), tape.log
+        self.log = tape.log
         self.order = [
             [(call.kernel, call.arrays[0].shape, len(stage)) for call in stage[0]]
             for stage in stages
@@ -72,17 +74,20 @@ class Program:
 
 
 class Workspaces:
-    """Memory for temporaries, which all the programs of one owner share: a block for each thread."""
+    """Memory for temporaries, shared by the programs of one owner: a block for each run at once."""
 
     def __init__(self) -> None:
-        self.spare: deque[Array] = deque()
+        self.spare: deque[tuple[memoryview, int]] = deque()
 
-    def take(self, size: int) -> Array:
+    def take(self, size: int) -> tuple[memoryview, int]:
+        """Return a block and its address."""
         try:
             block = self.spare.pop()
         except IndexError:
-            return allocate((size + 512,), np.uint8)
-        return block if len(block) >= size else self.take(size)
+            array = allocate((size + 512,), np.uint8)
+            array[0] = False
+            return array.data, address(array)
+        return block if len(block[0]) >= size else self.take(size)
 
 
 class Run:
@@ -104,7 +109,7 @@ class Run:
             )
         self.job = struct.pack(f"{len(job)}q", *job)
         self.pack = struct.Struct(f"{len(first.strides)}q").pack
-        _, _, *sizes = sum(steps * program.stride_table for program, steps in parts).tolist()  # type: ignore[attr-defined]
+        _, _, *sizes = np.sum([steps * one.stride_table for one, steps in parts], 0).tolist()
         self.inputs = list(zip(sizes, first.inputs))
         self.outputs = [
             ((sum(steps * p.outputs[i][0][0] for p, steps in parts), *shape[1:]), dtype)
@@ -113,20 +118,22 @@ class Run:
         self.draws = sizes[-1] // np.float32().itemsize
         self.workspace_bytes = max(program.workspace_bytes for program, _ in parts)
         self.threads = max(program.threads for program, _ in parts)
-        self.checks_indices = first.checks_indices
 
     def __call__(self, inputs: list[Array], rng: Any = None) -> list[Array]:
+        addresses = []
         for array, (size, dtype) in zip(inputs, self.inputs, strict=True):
-            # The kernels would read whatever lies at an address.
-            fits = array.dtype == dtype and size in (array.nbytes, 0)  # a source has any length
-            if not (fits and array.flags.c_contiguous):
+            # The kernels would read whatever lies at an address. A source may have any length.
+            if not (
+                array.dtype == dtype and size in (array.nbytes, 0) and array.flags.c_contiguous
+            ):
                 raise ValueError(f"An input of {array.shape} {array.dtype} is not as recorded.")
-        outputs = [np.empty(shape, dtype) for shape, dtype in self.outputs]
-        workspace = self.workspaces.take(self.workspace_bytes)
-        draws = rng.random(self.draws, dtype=np.float32) if self.draws else workspace
-        starts = self.pack(0, *map(address, (workspace, *inputs, *outputs, draws)))
+            addresses.append(address(array))
+        outputs = list(itertools.starmap(np.empty, self.outputs))
+        memory, at = workspace = self.workspaces.take(self.workspace_bytes)
+        draws: Any = rng.random(self.draws, dtype=np.float32) if self.draws else None
+        starts = self.pack(0, at, *addresses, *map(address, outputs), self.draws and address(draws))
         worker.run(self.job, starts, self.threads, self.parts)
+        if memory[0]:
+            raise FaultError("An index is out of bounds.")
         self.workspaces.spare.append(workspace)
-        if self.checks_indices and outputs.pop().any():
-            raise IndexError("An index is out of bounds.")
         return outputs

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,7 +51,8 @@ def record(
 def run(function: Any, examples: Sequence[Any], tape: Tape) -> None:
     results = list(function(*[argument(tape, example) for example in examples]))
     if tape.faults:
-        results.append(functools.reduce(np.logical_or, tape.faults))
+        failed = StandIn(tape, tape.failed, "failed")
+        failed[...] = functools.reduce(operator.or_, tape.faults, failed)
     for given in results:
         result = operand(tape, given, np.result_type(getattr(given, "dtype", given)))
         tape.outputs.append(allocate(result.shape, result.dtype))

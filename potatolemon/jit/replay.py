@@ -39,6 +39,8 @@ class Notes:
 
     def map(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
         """`list(map(work, *arguments))`, whose pieces are to be replayed side by side."""
+        if any(self.spare is one for one in self.spare_by_lane.values()):  # inside such a piece
+            return list(map(work, *arguments))
         before, lanes, results = (self.calls, self.spare), [], []
         for i, given in enumerate(zip(*arguments)):
             self.calls, self.spare = [], self.spare_by_lane[i]  # so that threads share no memory

@@ -231,6 +231,6 @@ def elementwise(
     else:
         result = apply(tape, ufunc.__name__, inputs, dtypes, out if where is True else None)
     if result is out:
-        return result
+        return result  # type: ignore[no-any-return]
     result.weak = result.dtype == float and all(isinstance(k, type) for k in kinds)
     return deliver(result if where is True else np.where(where, result, out), out)

@@ -22,6 +22,10 @@ class RecordingError(TypeError):
     """The code does something that a fixed list of operations cannot repeat."""
 
 
+class FaultError(IndexError):
+    """A run has met an index that is out of bounds, or another of its tape's `faults`."""
+
+
 REDUCTIONS: dict[str, Any] = {
     "sum": np.add,
     "prod": np.multiply,
@@ -68,6 +72,7 @@ class Tape:
 
     def __init__(self, state: Sequence[Array]) -> None:
         self.state = state
+        self.failed = allocate((), bool)  # set by any step that meets a fault
         self.rewind([])
 
     def rewind(self, log: list[object]) -> None:
@@ -78,7 +83,7 @@ class Tape:
         self.inputs: list[Array] = []
         self.draws: list[Array] = []
         self.outputs: list[Array] = []
-        self.faults: list[Any] = []  # for each array of indices, whether one is out of bounds
+        self.faults: list[Any] = []  # conditions that must not hold, such as a wrong index
         self.lane: tuple[int, ...] = ()
         self.sources: set[int] = set()  # the inputs that are not: those of `Rows`, by `owner`
 
@@ -88,9 +93,9 @@ class Tape:
         return len(self.log)
 
     def map(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """`list(map(work, *arguments))`, for pieces that write nothing in common, and so may run
-        side by side.
-        """
+        """`list(map(work, *arguments))`, for pieces that are free to run side by side."""
+        if self.lane:  # this is one such piece already
+            return list(map(work, *arguments))
         fork, results = self.note("fork"), []
         for i, given in enumerate(zip(*arguments)):
             self.lane = fork, i
@@ -99,7 +104,7 @@ class Tape:
         return results
 
     def require_pure(self) -> None:
-        """Refuse a function that draws or changes its state, as threads would do so in any order."""
+        """Refuse a function that does more than return its results."""
         state = set(map(owner, self.state))
         if self.draws or any(owner(one.out) in state for one in self.operations):
             raise RecordingError("The function draws random numbers, or changes its state.")

@@ -8,6 +8,7 @@ Tables say where each row and each column of `a` lies. So one kernel reads a mat
 or the overlapping windows of an image, without copying any of them.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -48,15 +49,17 @@ class Tiles(NamedTuple):
         return code
 
     def parts(self) -> list[tuple[int, int]]:
-        """List the vectors of a tile's row: where each begins, and how many numbers it holds."""
-        lanes, size = VECTOR_BYTES // self.dtype.itemsize, self.dtype.itemsize
-        return [(i * size, min(lanes, self.width - i)) for i in range(0, self.width, lanes)]
+        """List the vectors of a tile's row: where each begins, and how many numbers it holds.
 
-    def row(self, code: Code, pointer: str) -> list[Any]:
-        lanes = whole_registers(self.parts()[0][1])
-        return [
-            load(code, code.at(pointer, at), self.dtype, n).resized(lanes) for at, n in self.parts()
-        ]
+        The last moves back and overlaps the one before, rather than be partly empty.
+        """
+        size = self.dtype.itemsize
+        count = min(self.width, VECTOR_BYTES // size)
+        return [(min(i, self.width - count) * size, count) for i in range(0, self.width, count)]
+
+    def part(self, code: Code, row: str, j: int) -> Any:
+        (at, count), lanes = self.parts()[j], whole_registers(self.parts()[0][1])
+        return load(code, code.at(row, at), self.dtype, count).resized(lanes)
 
     def tile(
         self,
@@ -68,14 +71,21 @@ class Tiles(NamedTuple):
         b_gap: str,
         inner: str,
     ) -> list[list[Any]]:
-        first = [self.row(code, start) for start in starts]
+        first = [[self.part(code, row, j) for j in range(len(self.parts()))] for row in starts]
         sums = [[code.variable(one.type, one.name) for one in row] for row in first]
         like, b_pointer = first[0][0], code.variable("ptr", b)
         with code.count(inner, never_empty=True) as k:
-            column, b_row = code.entry(a_columns, k), self.row(code, b_pointer.get())
-            for a_row, totals in zip(a_rows, sums):
-                factor = load(code, code.at(a_row, column), self.dtype, 1).repeated(like.lanes)
-                for total, b_part in zip(totals, b_row):  # total += a[i, k] * b[k]
-                    total.set(factor.times_plus(b_part, like.named(total.get())).name)
+            column, b_row = code.entry(a_columns, k), b_pointer.get()
+
+            @functools.cache
+            def from_a(i: int) -> Any:
+                return load(code, code.at(a_rows[i], column), self.dtype, 1).repeated(like.lanes)
+
+            from_b = functools.cache(lambda j: self.part(code, b_row, j))
+            cells = list(np.ndindex(len(sums), len(sums[0])))
+            # The shorter side waits in registers, while the longer passes through one.
+            for i, j in cells if len(sums) >= len(sums[0]) else sorted(cells, key=lambda c: c[1]):
+                total = sums[i][j]  # total += a[i, k] * b[k, j]
+                total.set(from_a(i).times_plus(from_b(j), like.named(total.get())).name)
             b_pointer.set(code.at(b_pointer.get(), b_gap))
         return [[like.named(total.get()) for total in row] for row in sums]

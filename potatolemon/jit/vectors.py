@@ -83,7 +83,7 @@ class Vector(Lookalike):
 
     def _converted(self, dtype: np.dtype[Any]) -> Any:
         if dtype == self.dtype or dtype.kind == "b":
-            return self if dtype == self.dtype else self != 0
+            return self if dtype == self.dtype else np.not_equal(self, 0)
         sign, to = "s" if self.dtype.kind == "i" else "u", self.named("", dtype).type
         wider = dtype.itemsize > self.dtype.itemsize or self.dtype.kind == "b"
         if self.dtype.kind == "f" and dtype.kind != "f":  # out of range, any number will do

@@ -116,5 +116,7 @@ def run(job: bytes, starts: bytes, threads: int, tables: object) -> None:
     try:
         for thread in range(1, threads):
             _helpers(os.getpid()).submit(_help, tables, job, starts, counters, thread)
+    except RuntimeError:  # Python is shutting down, or has no thread to spare
+        pass
     finally:  # even after Ctrl-C, since a helper that has begun waits for this thread
         _work()(job, starts, counters, 0)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from potatolemon.models import Model
 
 _LARGE = 1 << 22  # values in x from which a prediction might take long enough to need a bar
+_SLAB = 64  # pieces that compiled code takes at once, between looks at the user
 BoilDown = Callable[[list[Array]], list[Array]] | None
 
 
@@ -130,7 +131,11 @@ def outputs(
 def _for_array(model: "Model", x: Array, verbose: Any) -> Any:
     """Checking `x` takes longer than a small model does, so skip that for a familiar array."""
     notes, key = model.inventory.notes, ("routine", x.shape[1:], x.dtype)
-    if 0 < len(x) <= notes.get(key, 0):  # the most rows that may go this way
+    most_rows, most_compiled = notes.get(key, (0, 0))  # that may go these ways
+    if 0 < len(x) <= most_compiled and (compiled := inference_programs(model, x, len(x))):
+        if (a := compiled(_outputs, x)) is not None:
+            return a
+    elif 0 < len(x) <= most_rows:
 
         def run(_: slice) -> Any:
             rows = np.ascontiguousarray(x, model.dtype)
@@ -145,7 +150,8 @@ def _for_array(model: "Model", x: Array, verbose: Any) -> Any:
     if plain and table.shape == x.shape and x.dtype.kind == "f":
         # With more rows, a wider dtype is checked for digits that would be lost.
         rows = inference.piece_rows(model, reader.schema.ports.join([table]))
-        notes[key] = rows if x.dtype == model.dtype else min(rows, FEWEST_ROWS - 1)
+        own_dtype = x.dtype == model.dtype
+        notes[key] = (rows, rows * _SLAB) if own_dtype else (min(rows, FEWEST_ROWS - 1), 0)
     return a
 
 
@@ -180,12 +186,15 @@ def _for_tables(
     whole: dict[str, Any] = {}
     rows = min(inference.piece_rows(model, ports.join(tables)), most_rows or count)
     compiled = inference_programs(model, ports.join(tables), count)
+    if compiled:  # which shares out a slab by itself
+        rows = min(rows * _SLAB, max(rows, _LARGE // sum(one.size // count for one in tables)))
     if tables[0].size > _LARGE and progress.level(verbose) == 1:
         bar = progress.bar(total=count, unit="row", delay=2, leave=False)
 
     def piece(own: slice) -> Any:
         x = ports.join([one.take_finite(own) for one in tables])
-        results = compiled(_outputs, x) if compiled else _outputs(model, x)
+        results = compiled(_outputs, x, most_rows) if compiled else None
+        results = _outputs(model, x) if results is None else results
         arrays = nest.leaves(results)
         for a in arrays:
             _require_sound(a, range(count)[own])
@@ -202,7 +211,7 @@ def _for_tables(
         return whole["outputs"]
 
     try:
-        return inference.in_pieces(model, piece, count, rows)[0]
+        return inference.in_pieces(model, piece, count, rows, share=not compiled)[0]
     finally:
         if bar is not None:
             bar.close()

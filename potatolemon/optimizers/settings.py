@@ -169,7 +169,7 @@ class Settings:
         for name in self.slots():
             slot = self.state[name]
             # At a decay of 0.9, what is kept is over 300 steps away from subnormal.
-            slot *= np.abs(slot) > np.finfo(slot.dtype).tiny ** 0.62
+            slot[...] = np.where(np.abs(slot) < np.finfo(slot.dtype).tiny ** 0.62, 0, slot)
 
     @property
     def iterations(self) -> int:

@@ -4,6 +4,7 @@ seed gives the same bits and a resumed run takes the same path as an unbroken on
 
 import functools
 import importlib.util
+import math
 import platform
 import sys
 from collections import Counter
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from potatolemon.models import Model
 
 TESTED = {("linux", "x86_64"), ("linux", "aarch64"), ("win32", "AMD64")}
+_CHUNK = 50_000  # microseconds gained between looks at the loss and at the user
+_FEWEST_ROWS = 100  # for which a prediction is worth weighing up
 _START = 250_000  # microseconds, to load LLVM and compile the usual kernels
 
 
@@ -65,6 +68,7 @@ class TrainingChoice:
         self.model, self.data, self.batch_size, self.meddling = model, data, batch_size, meddling
         self.seen: Counter[Any] = Counter()  # a source's batches in this epoch, by shape
         self.for_arrays = self.used = False
+        self.chunk_steps = 1  # if arrays are compiled
 
     def begin(self, epoch: int) -> bool:
         """Start an epoch. For arrays, return the choice for all of it."""
@@ -104,9 +108,12 @@ class TrainingChoice:
         However long training then goes on, the wait or the compiling has cost one compile at most.
         """
         model = self.model
-        if model.jit_compile != "auto":
-            return bool(model.jit_compile)
+        if not (model.jit_compile is True or (model.jit_compile and has_compiler())):
+            return False
         gain, planning = estimate(model, x, rows, training=True)
+        self.chunk_steps = math.ceil(_CHUNK / gain)
+        if model.jit_compile is True:
+            return True
         if (model.optimizer.iterations + ahead) * gain < _START + planning or not self._allowed:
             return False
         # A program that may soon be dropped or recorded again must also pay by the steps `alike`.
@@ -123,7 +130,7 @@ def inference_programs(model: "Model", x: Any, count: int, started: bool = False
     The compiler has `started` if this is the validation of an epoch that was compiled.
     """
     wish, notes = model.jit_compile, model.inventory.notes
-    if not wish or (wish == "auto" and count < 2):
+    if not wish or (wish == "auto" and count < _FEWEST_ROWS and not started):
         return None
     known = notes.get("compiled inference")
     current = known and known.snapshot.complete and known.snapshot.holds()

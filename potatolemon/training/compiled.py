@@ -1,6 +1,7 @@
 """Compiled training: the model's own `train_step`, recorded and run for many batches at a time."""
 
 import functools
+import weakref
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,11 +12,10 @@ from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
 from potatolemon.jit.record import Draw, Replay, new_input, record
 from potatolemon.jit.standin import refuse
-from potatolemon.jit.tape import Rows, Tape, owner
+from potatolemon.jit.tape import FaultError, Rows, Tape, owner
 from potatolemon.layers.context import Context
 from potatolemon.layers.recurrent import Recurrent
 from potatolemon.metrics import Mean
-from potatolemon.optimizers.settings import FLUSH_STEPS
 from potatolemon.support import cores, nest, registry
 from potatolemon.support.arrays import Array
 from potatolemon.support.interrupts import HeldInterrupt
@@ -67,6 +67,8 @@ class _Step:
         data, before = nest.refilled(self.layout, arrays), _plain_numbers(model)
         with thread_state(context=Context(True, rng, model.dtype), tapes=(), added=()):
             found = entries(model.train_step(data if data[1:] else data[0]), self.rows)
+        for name in dict.fromkeys(applied):
+            model.all_optimizers()[name].flush()  # which costs nothing in the update's own loop
         for (_, name), _ in before.items() ^ _plain_numbers(model).items():
             refuse(f"a step that changes self.{name}", "Keep it in a weight that is not trainable.")
         self.report(_Notes(applied, list(found), rng.calls))
@@ -111,8 +113,8 @@ class CompiledSteps(Programs):
     """Takes a step on each batch of a chunk, without coming back to Python."""
 
     def __init__(self, model: "Model") -> None:
-        super().__init__(model, cores.allowed())
-        self.notes: dict[Program, _Notes] = {}
+        super().__init__(model)
+        self.notes = weakref.WeakKeyDictionary[Program, _Notes]()
 
     def refresh(self) -> None:
         super().refresh()
@@ -124,6 +126,8 @@ class CompiledSteps(Programs):
         return [value for key, value in settings if key not in ("schedule", "unreached")]
 
     def refresh_if_changed(self) -> None:
+        if self.threads != cores.allowed():
+            self.threads, self.programs, self.current = cores.allowed(), {}, set()
         same = same_objects(self.optimizer_settings, self._optimizer_settings())
         if not (same and self.snapshot.complete and self.snapshot.holds()):
             self.refresh()
@@ -150,7 +154,7 @@ class CompiledSteps(Programs):
             parts = parts * chunk.passes if left_over else [(parts[0][0], steps * chunk.passes)]
             try:
                 outputs = self._run(chunk, parts)
-            except IndexError:
+            except FaultError:
                 for batch in chunk.gathered(self.model.dtype).batches():
                     self.model.train_step(batch)  # whose layers can say which index is wrong
                 raise
@@ -220,7 +224,6 @@ class CompiledSteps(Programs):
         self.renew(key, recorded, agrees, must=model.jit_compile is True)
         if program := self.programs[key]:
             self.notes[program] = reports[-1]
-        self.notes = {one: self.notes[one] for one in self.programs.values() if one}
 
 
 class _Outcome(NamedTuple):
@@ -250,9 +253,9 @@ def _rates_and_steps(model: "Model", applied: list[str], steps: int) -> list[Arr
     for name, uses in Counter(applied).items():
         optimizer = model.all_optimizers()[name]
         done, count = optimizer.iterations, steps * uses
-        if done and (done + count - 1) // FLUSH_STEPS > (done - 1) // FLUSH_STEPS:
-            optimizer.flush()
-        both = np.array([optimizer.rates(done, count), range(done + 1, done + count + 1)], float)
+        both = np.arange(done + 1.0, done + count + 1)[None].repeat(2, axis=0)
+        rate = optimizer.schedule
+        both[0] = rate if isinstance(rate, float) else optimizer.rates(done, count)
         columns[name] = iter(both.reshape(2, steps, uses).transpose(2, 0, 1).copy())
         optimizer.state["iterations"][()] = done + count
     return [column for name in applied for column in next(columns[name])]

@@ -14,7 +14,7 @@ from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.reader import Reader
 from potatolemon.data.streams import Dataset
 from potatolemon.data.table import BLOCK
-from potatolemon.optimizers.settings import FLUSH_STEPS, DivergenceError, unreached_error
+from potatolemon.optimizers.settings import DivergenceError, unreached_error
 from potatolemon.training import evaluation, resuming
 from potatolemon.training.automatic import TrainingChoice
 from potatolemon.training.preparing import bind, prepare, reset_trackers, stepping
@@ -119,17 +119,19 @@ class Fit:
         if hooks.from_users:  # which may have frozen layers, or changed any setting
             bind(model)
         # With a callback for each batch, anything may change between steps, so no recording lasts.
-        compiled = not self.every_batch and self.choice.begin(epoch)
-        most = 1 if self.every_batch else min(_CHUNK_STEPS, self.most_rows // self.batch_size)
+        gather = self.every_batch or not self.choice.begin(epoch)
+        most = 1 if self.every_batch else _CHUNK_STEPS if gather else self.choice.chunk_steps
+        most = min(most, self.most_rows // self.batch_size)
         with Rollback(model, f"epoch {epoch + 1}"):
             reset_trackers(model)
-            for chunk in self.training.chunks(self.batch_size, most, self.rng, gather=not compiled):
+            for chunk in self.training.chunks(self.batch_size, most, self.rng, gather):
                 sizes = chunk.sizes()
                 if self.every_batch:
                     hooks.call("on_train_batch_begin", done, {})
                     bind(model)
+                compiled = None if self.every_batch else self.choice.steps_for(chunk)
                 with stepping(model, training=True):
-                    if not self._took_shortcut(chunk, board):
+                    if not self._took_shortcut(chunk, board, compiled):
                         steps = map(model.train_step, chunk.gathered(model.dtype).batches())
                         board.add_steps([*map(entries, steps, sizes)])
                 require_finite(board)
@@ -143,9 +145,8 @@ class Fit:
                 self._require_reached(done)
             return _in_order(board.logs()) | self._validate()
 
-    def _took_shortcut(self, chunk: Chunk, board: Scoreboard) -> bool:
+    def _took_shortcut(self, chunk: Chunk, board: Scoreboard, compiled: Any) -> bool:
         """Take the same steps from a recording of `train_step`, if there is to be one."""
-        compiled = None if self.every_batch else self.choice.steps_for(chunk)
         if compiled and (found := compiled.take_steps(chunk)):
             board.add(*found)
             return True
@@ -195,13 +196,9 @@ class Fit:
             isinstance(data, Examples) and self.choice.used and compiled.draws_nothing
         ):
             return []
-        batches, to_flush = (
-            data.batches(self.batch_size),
-            FLUSH_STEPS - model.optimizer.iterations % FLUSH_STEPS,
-        )
-        fitting = min(self.most_rows, BLOCK // data.width) // len(data)
-        count = min(math.ceil(to_flush / batches), fitting, self.params["epochs"] - epoch)
-        if count < 2 or batches > _CHUNK_STEPS:
+        batches, fitting = data.batches(self.batch_size), min(self.most_rows, BLOCK // data.width)
+        count = min(self.choice.chunk_steps // batches, fitting // len(data))
+        if (count := min(count, self.params["epochs"] - epoch)) < 2:
             return []
         boards = [self._board() for _ in range(count)]
         try:

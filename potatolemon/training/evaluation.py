@@ -88,24 +88,25 @@ def evaluate(
         raise TypeError(f"{model} has neither a call nor a test_step, so it cannot be evaluated.")
 
     def step(batch: Any, rows: int) -> Any:
-        return compiled(_scored, batch) if compiled else _scored(model, batch)
+        return entries(model.test_step(batch), rows)
 
     watched, compiled = hooks.want_batches("test"), None
     by_batch = watched or _sees_batches(model)
-    if isinstance(data, Examples) and not by_batch:
+    if isinstance(data, Examples) and data.y is not None and not by_batch:
         compiled = inference_programs(model, data.x, len(data), after_compiled_steps)
     hooks.call("on_test_begin", {})
     reset_trackers(model)
     chunks = data.chunks(batch_size, 1 if watched else 100) if by_batch else large_chunks(data)
     for number, chunk in enumerate(chunks):
         hooks.call("on_test_batch_begin", number, {})
-        if by_batch:
-            with stepping(model, training=False):
-                steps = [*map(step, chunk.batches(), chunk.sizes())]
-        else:
-            steps = on_all_cores(model, step, chunk, most_rows)
         with np.errstate(all="ignore"):
-            board.add_steps(steps)
+            if compiled and (columns := compiled(_scored, chunk.data, most_rows)):
+                board.add(columns)
+            elif by_batch:
+                with stepping(model, training=False):
+                    board.add_steps([*map(step, chunk.batches(), chunk.sizes())])
+            else:
+                board.add_steps(on_all_cores(model, step, chunk, most_rows))
         if watched:
             hooks.call("on_test_batch_end", number, board.logs())
     logs = dict(board.logs())

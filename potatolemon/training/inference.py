@@ -35,7 +35,9 @@ def piece_rows(model: "Model", x: Any) -> int:
     return max(1, _PIECE // width(model, x))
 
 
-def in_pieces(model: "Model", work: Callable[[slice], R], count: int, rows: int) -> list[R]:
+def in_pieces(
+    model: "Model", work: Callable[[slice], R], count: int, rows: int, share: bool = True
+) -> list[R]:
     """Return `work` for each slice of so many rows. Layers that it calls are not training."""
     context = Context(False, model.own_rng, model.dtype)
 
@@ -47,8 +49,8 @@ def in_pieces(model: "Model", work: Callable[[slice], R], count: int, rows: int)
         finally:
             this_thread.context, this_thread.tapes = before
 
-    if count <= rows and not any(layer.heavy for layer in model.inventory.layers):
+    if not share or (count <= rows and not any(one.heavy for one in model.inventory.layers)):
         with np.errstate(all="ignore"):
-            return [piece(0)]
+            return [*map(piece, range(0, count, rows))]
     with parallel.team() as team:
         return team.map(piece, range(0, count, rows))

@@ -15,7 +15,7 @@ from potatolemon.layers.pieces import InPieces
 from potatolemon.layers.symbols import batch_of
 from potatolemon.support import parallel
 from potatolemon.training import verify
-from potatolemon.training.replayed import ReplayedSteps, same_settings, settings_of
+from potatolemon.training.replayed import ReplayedSteps
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
@@ -73,9 +73,9 @@ def bind(model: "Model") -> None:
     trainer.trained = weights
     if trainer.compiled:
         trainer.compiled.refresh_if_changed()
-    settings, notes = settings_of(model), model.inventory.notes
-    if not ("replayed" in notes and same_settings(notes["replayed"].settings, settings)):
-        notes["replayed"] = ReplayedSteps(settings)
+    notes = model.inventory.notes
+    if not ("replayed" in notes and notes["replayed"].is_current()):
+        notes["replayed"] = ReplayedSteps(model)
 
 
 @contextlib.contextmanager

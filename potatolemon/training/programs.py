@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from potatolemon.jit.tape import RecordingError, Tape
+from potatolemon.support import cores
 from potatolemon.support.extras import require
 from potatolemon.training.snapshot import Snapshot
 
@@ -17,14 +18,17 @@ if TYPE_CHECKING:
     from potatolemon.models import Model
 
 _MOST_PROGRAMS = 256  # a source's batches may be of any size
-_MOST_RUNS = 1024
+MOST_RUNS = 1024
+
+
+__all__ = ["MOST_RUNS", "Program", "Programs", "Run", "is_near"]
 
 
 class Programs:
     """Programs by the shapes of their batches. `None` stands for one that can't be made."""
 
-    def __init__(self, model: "Model", threads: int) -> None:
-        self.model, self.threads, self.workspaces = model, threads, Workspaces()
+    def __init__(self, model: "Model") -> None:
+        self.model, self.threads, self.workspaces = model, cores.allowed(), Workspaces()
         self.programs: dict[object, Program | None] = {}
         self.runs: dict[object, Run] = {}  # by their programs and numbers of steps
         self.refresh()
@@ -62,7 +66,7 @@ class Programs:
 
     def run_of(self, *parts: tuple[Program, int]) -> Run:
         if (run := self.runs.get(parts)) is None:
-            if len(self.runs) >= _MOST_RUNS:
+            if len(self.runs) >= MOST_RUNS:
                 self.runs = {}
             run = self.runs[parts] = Run(*parts, workspaces=self.workspaces)
         return run

@@ -6,7 +6,6 @@ activation whose slope is found, of which only the NumPy calls are made again.
 
 import copy
 import functools
-import operator
 import sys
 import types
 from collections import Counter
@@ -14,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon.activations import Activation
 from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
 from potatolemon.jit import RecordingError
@@ -23,6 +21,13 @@ from potatolemon.layers.context import Context
 from potatolemon.support import nest, registry
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Entries, entries
+from potatolemon.training.snapshot import (
+    Snapshot,
+    activations_of,
+    arrays_of,
+    has_replaced_methods,
+    same_objects,
+)
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
@@ -30,7 +35,6 @@ if TYPE_CHECKING:
 _PAYS_AFTER = 20  # steps of one shape, which take about as long as noting one
 _MOST_WORK = 2 * 10**7  # weights times rows: beyond it, the Python hardly counts
 _MOST_SHAPES = 16
-_CACHES = "_inventory", "shapes"
 _PROBE = np.sinh(np.linspace(-7, 7, 128)).reshape(2, -1)
 
 
@@ -40,9 +44,8 @@ def _can_replay(model: "Model") -> bool:
         model.inventory.layers,
         [head.loss for head in model.trainer.heads if head.loss],
     )
-    for part in model, model.optimizer:
-        if any(callable(getattr(type(part), name, None)) for name in vars(part)):
-            return False  # a method has been replaced on the instance
+    if has_replaced_methods(model) or has_replaced_methods(model.optimizer):
+        return False
     own = [layer for layer in layers if not registry.is_built_in(layer)]
     penalized = set(model.inventory.penalized)
     if any(not x.by_hand or x.sublayers() or penalized.intersection(x.weights) for x in own):
@@ -60,25 +63,6 @@ def _sample(activation: Any) -> str:
     return sys.intern(repr(activation.forward(_PROBE.copy()).tobytes()))
 
 
-def settings_of(model: "Model") -> list[Any] | None:
-    """List all that a noted step depends on beside the values of arrays, if it can be noted."""
-    inventory, heads = model.inventory, model.trainer.heads
-    if not _can_replay(model):
-        return None
-    parts = [layer for layer in inventory.layers[1:] if registry.is_built_in(layer)]
-    curves = [v for x in inventory.layers for v in vars(x).values() if isinstance(v, Activation)]
-    parts += [*curves, *(one.regularizer for one in inventory.penalized)]
-    parts += [head.loss for head in heads if head.loss]
-    values = [v for part in parts for key, v in vars(part).items() if key not in _CACHES]
-    values += [_sample(curve) for curve in curves if not curve.is_ours and curve.check_gradient]
-    values += [one.value for one in inventory.variables] + inventory.trainable + inventory.layers
-    return [*values, *curves, *heads, model.own_rng, model.optimizer.packed]
-
-
-def same_settings(one: list[Any] | None, other: list[Any] | None) -> bool:
-    return bool(one and other and len(one) == len(other) and all(map(operator.is_, one, other)))
-
-
 class _Step:
     """The calls from a batch to the gradients, which they leave where the optimizer wants them."""
 
@@ -86,25 +70,18 @@ class _Step:
         notes = Notes()
         self.calls, noted = notes.calls, functools.partial(Noted, notes)
         self.inputs = [None if one is None else one.copy() for one in nest.leaves(batch)]
-        arrays = [one.value for one in model.inventory.variables]
-        arrays += [
-            a for x in model.inventory.layers for a in vars(x).values() if type(a) is np.ndarray
-        ]
         gradients: list[Any] = []
-        stand_ins: dict[int, Any] = {id(array): noted(array) for array in arrays} | {
+        stand_ins: dict[int, Any] = {id(array): noted(array) for array in arrays_of(model)} | {
             id(model.history): None,
             id(model.optimizer): types.SimpleNamespace(
                 apply=lambda found, _: gradients.extend(found)
             ),
         }
         own = [layer for layer in model.inventory.layers if not registry.is_built_in(layer)]
-        curves = [
-            v for x in model.inventory.layers for v in vars(x).values() if isinstance(v, Activation)
-        ]
         losses = [head.loss for head in model.trainer.heads]
         kept = [
             *own,
-            *curves,
+            *activations_of(model),
             *losses,
             *(one for layer in own for one in layer.inventory.variables),
         ]
@@ -147,16 +124,28 @@ class _Step:
 
 
 class ReplayedSteps:
-    def __init__(self, settings: list[Any] | None) -> None:
-        self.settings = settings
+    def __init__(self, model: "Model") -> None:
+        self.model, self.possible = model, _can_replay(model)
         self.steps: dict[Any, _Step] = {}  # by the shapes of a batch
         self.counts: Counter[Any] = Counter()
+        self.note_settings()
+
+    def note_settings(self) -> None:
+        self.snapshot, self.others = Snapshot(self.model), self._others()
+
+    def _others(self) -> list[Any]:
+        model = self.model
+        own = [one for one in activations_of(model) if not one.is_ours and one.check_gradient]
+        return [*map(_sample, own), model.own_rng, model.optimizer.packed, _can_replay(model)]
+
+    def is_current(self) -> bool:
+        return self.snapshot.holds() and same_objects(self.others, self._others())
 
 
 def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _Step] | None:
     """Return a step for each size of batch in a chunk, if that is possible and by now pays."""
     known, packed = model.inventory.notes.get("replayed"), model.optimizer.packed
-    if not (known and known.settings):
+    if not (known and known.possible):
         return None
     shapes = tuple(a if a is None else (a.shape[1:], a.dtype) for a in nest.leaves(chunk.data))
     sizes = chunk.sizes()
@@ -172,15 +161,15 @@ def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _Step] | None:
         return None
     has_windows = any(hasattr(layer, "windows") for layer in model.inventory.layers)
     if has_windows or packed.w.size * sizes[0] > _MOST_WORK:
-        known.settings = None
+        known.possible = False
         return None
     try:
         for rows, batch in dict(zip(sizes, chunk.batches())).items():
             known.steps[rows, shapes] = known.steps.get((rows, shapes)) or _Step(model, batch, rows)
     except (RecordingError, AttributeError):  # it needs values, or more of an array than we offer
-        known.settings = None
+        known.possible = False
         return None
-    known.settings = settings_of(model)  # which now include the optimizer's memory
+    known.note_settings()  # which now include the optimizer's memory
     model.inventory.notes["replayed"] = known
     return {rows: known.steps[rows, shapes] for rows in sizes}
 

@@ -1,6 +1,6 @@
 """What a recording of a model depends on, beside the values in its arrays."""
 
-import itertools
+import inspect
 import operator
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +34,7 @@ def is_ours(part: object) -> bool:
 
 
 def has_replaced_methods(part: object) -> bool:
-    return any(callable(getattr(type(part), name, None)) for name in vars(part))
+    return any(inspect.isfunction(getattr(type(part), name, None)) for name in vars(part))
 
 
 class Snapshot:
@@ -53,19 +53,23 @@ class Snapshot:
         self.settings = [
             vars(part) for part in {id(one): one for one in parts + self.heads}.values()
         ]
-        self.values = self._values()
+        self.copies, self.arrays = list(map(dict, self.settings)), self._arrays()
         # Whether the same snapshot means the same steps.
         self.complete = self.inventory.built_in and all(map(is_ours, parts))
 
-    def _values(self) -> list[Any]:
-        settings = itertools.chain.from_iterable(map(dict.values, self.settings))
-        return [*map(_value, self.inventory.variables), *settings]
+    def _arrays(self) -> list[Array]:
+        return [*map(_value, self.inventory.variables)]
 
     def holds(self) -> bool:
         model = self.model
-        same_parts = model.inventory.notes is self.inventory.notes
         same_heads = model.trainer.heads is self.heads if model.compiled else not self.heads
-        return same_parts and same_heads and same_objects(self._values(), self.values)
+        try:
+            same_settings = (
+                model.inventory.notes is self.inventory.notes and self.settings == self.copies
+            )
+        except ValueError:  # an array has been replaced, and NumPy will not say if it is equal
+            return False
+        return same_heads and same_settings and same_objects(self._arrays(), self.arrays)
 
 
 def same_objects(one: list[Any], other: list[Any]) -> bool:

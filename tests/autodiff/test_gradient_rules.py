@@ -158,6 +158,27 @@ def test_other_functions(f):
         check(lambda a, call=call: call(f, a), draw(2, 3, 4))
 
 
+COMPILED = [f for f in (np.where, *rules.GRADIENTS, *COMPOSITES) if f is not np.sort]
+
+
+@pytest.mark.parametrize("f", COMPILED + list(rules.SLOPES), ids=lambda f: f.__name__)
+def test_each_rule_compiles(f):
+    pytest.importorskip("llvmlite")
+    from potatolemon.jit.program import Program, Run
+
+    def elementwise(f, a):
+        return f(*[a + (f is np.arccosh), a[0, 0] ** 2][: f.nin])
+
+    a = draw(2, 3, 4)
+    for call in CALLS.get(f, [elementwise]):
+
+        def gradient(a, call=call):
+            return by_tape(lambda a: call(f, a), a)[1]
+
+        (got,) = Run((Program(record(gradient, [a]), 1), 1))([a])
+        assert_allclose(got, gradient(a)[0], rtol=1e-10, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("function", "x", "expected"),
     [
@@ -243,7 +264,7 @@ def mixture(a):
 @pytest.mark.parametrize("jit", [False, True])
 def test_a_step_of_fit_on_symbols_is_the_tapes_step(jit):
     if jit:
-        pytest.importorskip("numba")
+        pytest.importorskip("llvmlite")
     x, y = draw(8, 3).astype("f"), draw(8, 4, seed=1).astype("f")
     inputs = Input((3,))
     model = Model(inputs, mixture(layers.Dense(4)(inputs)))

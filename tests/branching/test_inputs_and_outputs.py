@@ -240,7 +240,7 @@ def test_a_frozen_branch_stays_so_in_a_file_and_in_a_clone(tmp_path):
 
 
 def test_compiled_steps_train_alike():
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     options = {"batch_size": 8, "epochs": 2, "sample_weight": {"kind": IDS + 1}}
     plain, compiled = (
         fitted(two_by_two(jit_compile=jit, metrics={"kind": "acc"}), INPUTS, TARGETS, **options)

@@ -200,7 +200,7 @@ def test_they_are_saved(parts, tmp_path):
 
 @pytest.mark.parametrize("parts", [*OWN, {"loss": focal, "y": LABELS, "last": "softmax"}])
 def test_they_compile(parts):
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     assert_same(trained(**parts, jit=True), trained(**parts))
 
 

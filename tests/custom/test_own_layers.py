@@ -287,7 +287,7 @@ class Wasteful(Layer):
 )
 def test_a_weight_that_no_gradient_reaches_is_named(use, jit):
     if jit:
-        pytest.importorskip("numba")
+        pytest.importorskip("llvmlite")
     model = network(Wasteful(use), jit_compile=jit)
     before = model.predict(X)
     for train in (lambda: fit(model), lambda: model.train_on_batch(X, Y)):
@@ -425,7 +425,7 @@ def test_pop_forgets_the_labels():
     ids=range(5),
 )
 def test_compiled_steps_agree(make):
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     plain, compiled = network(make()), network(make(), jit_compile=True)
     assert_allclose(fit(compiled, batch_size=8)["loss"], fit(plain, batch_size=8)["loss"], 1e-5)
     assert_same_weights(plain, compiled, 1e-5)
@@ -448,7 +448,7 @@ class Jittery(Layer):
 
 
 def test_compiled_noise_is_the_same_noise():
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     plain, compiled = (
         network(Jittery(), layers.Dropout(0.3), jit_compile=j) for j in (False, True)
     )

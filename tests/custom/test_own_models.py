@@ -106,13 +106,13 @@ def test_a_subclass_trains_as_the_plain_model_does(kind, tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_subclass_compiles(kind):
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     scores = {"metrics": None} if kind == "trackers" else {}
     assert_same(KINDS[kind](jit_compile=True, **scores), KINDS[kind](**scores))
 
 
 def test_a_metric_that_a_compiled_step_cannot_update_is_refused():
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     with pytest.raises(TypeError, match="compute_metrics"):
         KINDS["trackers"](jit_compile=True)
 
@@ -285,7 +285,7 @@ def test_two_fits_are_the_same_as_one(make):
 
 @pytest.mark.parametrize("make", [make_vae, make_gan])
 def test_generative_models_compile(make):
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     plain, compiled = make(), make(jit_compile=True)
     for model in (plain, compiled):
         held_out = {"validation_split": 0.1} if make is make_vae else {}
@@ -327,7 +327,7 @@ class WarmingUp(Model):
 
 @pytest.mark.parametrize(("cls", "cause"), [(Counting, r"self\.calls"), (WarmingUp, "iterations")])
 def test_a_count_that_a_compiled_step_would_hold_still_is_refused(cls, cause):
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     with pytest.raises(RecordingError, match=cause):
         trained(wired(cls), jit_compile=True)
 
@@ -341,7 +341,7 @@ def test_a_setting_that_a_callback_changes_reaches_the_compiled_step():
         def on_epoch_begin(self, epoch, logs=None):
             self.model.share = 0.5**epoch
 
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     plain, compiled = wired(Annealed), wired(Annealed)
     for model in (plain, compiled):
         model.compile("sgd", "mse", jit_compile=model is compiled)

@@ -1,6 +1,8 @@
 """The compiler against NumPy itself: the same function, run both ways on the same numbers."""
 
 import copy
+import itertools
+import os
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
@@ -84,6 +86,14 @@ INSTRUCTIONS = [
     lambda a, b: np.matmul(a.T, a, out=b) if a.ndim == b.ndim == 2 else None,
     lambda a, b: np.subtract(b, a, out=a),
     lambda a, b: np.negative(b, out=a),
+    lambda a, b: a @ b + b[-1] if a.ndim == b.ndim == 2 else None,
+    lambda a, b: add_in_place(b, a @ b) if a.ndim == b.ndim == 2 else None,
+    lambda a, b: a.copy().T @ b if a.ndim == b.ndim == 2 else None,
+    lambda a, b: np.stack([a, b]) @ b.T if a.ndim == b.ndim == 2 else None,
+    lambda a, b: np.concatenate([a * 2, b]),
+    lambda a, b: a[np.argmax(b, axis=-1) % len(a)] if a.ndim and b.ndim > 1 else None,
+    lambda a, b: np.cumsum(a, axis=-1),
+    lambda a, b: a - a.sum(axis=0),
     assign,
     add_in_place,
 ]
@@ -122,13 +132,13 @@ def programs(draw):
         try:
             with np.errstate(all="ignore"):
                 execute(pool, *line)
-        except ValueError:
+        except (ValueError, IndexError):
             continue  # the shapes don't fit
         lines.append(line)
     return function, [x], [w, v]
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=int(os.environ.get("POTATOLEMON_PROGRAMS", "60")))
 @given(programs())
 def test_random_programs_equal_numpy(program):
     check(*program, rtol=1e-6)
@@ -182,7 +192,7 @@ def hard_numbers(dtype):
         "exp expm1 tanh",
         "log log1p",
         "sqrt reciprocal square abs sign floor rint isnan isfinite signbit",
-        "sin cos arctan sinh cosh arcsinh exp2 log2 log10",
+        "sin cos tan arctan sinh cosh arcsinh exp2 log2 log10",
     ],
 )
 def test_functions_of_one_number(names, dtype):
@@ -195,10 +205,81 @@ def test_functions_of_one_number(names, dtype):
     )
 
 
-def test_functions_of_two_numbers():
-    names = "maximum minimum fmax divide power logaddexp copysign hypot less equal not_equal"
-    x = np.float32([[0, 1, -1, 2.5, -3, np.inf, -np.inf, np.nan]])
-    check(lambda _, x: [getattr(np, f)(x[:, None], x) for f in names.split()], [x], rtol=1e-6)
+UFUNCS = {one for one in vars(np).values() if isinstance(one, np.ufunc) and not one.signature}
+UFUNCS -= {np.divmod, np.frexp, np.modf}  # which have two results
+UFUNCS -= {np.isnat, np.gcd, np.lcm, np.ldexp, np.nextafter, np.spacing, np.bitwise_count}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "int16", "uint8", "bool"])
+@np.errstate(all="ignore")
+def test_every_ufunc(dtype):
+    numbers = [0, 1, -1, 2.5, -3, 0.3, 7, 100, *[np.inf, -np.inf, np.nan] * ("float" in dtype)]
+    x, usable = np.array([numbers]).astype(int if "int" in dtype else float).astype(dtype), []
+    for ufunc in sorted(UFUNCS, key=str):
+        try:
+            ufunc(*[x] * ufunc.nin)
+            usable += [ufunc] * (
+                np.float16 not in ufunc.resolve_dtypes((x.dtype,) * ufunc.nin + (None,))
+            )
+        except (TypeError, ValueError):
+            continue
+
+    if "float" not in dtype:
+        usable.remove(np.reciprocal)  # which NumPy leaves to the processor at 0
+
+    def function(_, x):
+        return [ufunc(*[x[:, None], x][: ufunc.nin]) for ufunc in usable]
+
+    assert len(usable) > 30
+    for ufunc, (got, expected) in zip(usable, both_ways(function, [x]), strict=True):
+        tolerance = 1e-14 if got.dtype == np.float64 else 1e-6
+        assert got.dtype == expected.dtype
+        np.testing.assert_allclose(got * 1.0, expected * 1.0, tolerance, 1e-37, err_msg=str(ufunc))
+
+
+def test_every_conversion():
+    kinds = "float32", "float64", "int64", "int32", "int8", "uint8", "uint64", "bool"
+    pairs = list(itertools.product(kinds, repeat=2))
+    x = np.linspace(0, 120, 11)[None]
+    check(lambda _, x: [x.astype(a).astype(b) for a, b in pairs], [x])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "bool"])
+@pytest.mark.parametrize("axis", [None, 0, 1, -1])
+def test_reductions(dtype, axis):
+    x = np.random.default_rng(0).integers(-1, 3, (1, 3, 5, 19)).astype(dtype)
+    names = "sum", "max", "min", "any", "all", "argmax", "argmin", "cumsum"
+    check(lambda _, x: [getattr(np, name)(x, axis) for name in names], [x])
+
+
+INDEXES = [
+    lambda i: i,
+    lambda i: (slice(None), i[0]),
+    lambda i: (..., i),
+    lambda i: (i, 1, slice(None, None, -2)),
+    lambda i: (i[:, :1], slice(1, None), i),
+    lambda i: (2, None, slice(None), i[1]),
+    lambda i: ([1, 1, -2], ..., i),
+]
+
+
+@pytest.mark.parametrize("index", INDEXES)
+def test_indexing_by_arrays(index):
+    def function(state, x, i):
+        np.add.at(state[0], index(i), x[index(i)] * 2)
+        return [x[index(i)]]
+
+    x, ids = np.arange(2.0 * 3 * 4 * 11).reshape(2, 3, 4, 11), [[0, 2, 2], [-3, 1, -1]]
+    check(function, [x, np.array([ids, ids[::-1]])], [np.zeros(x.shape[1:])])
+
+
+@pytest.mark.parametrize("wrong", [3, -4, 2**62, -(2**63)])
+def test_a_wrong_index_is_reported_and_leads_nowhere(wrong):
+    x, ids = np.ones((3, 2)), np.array([0, 1])
+    run = Run((Program(record(lambda x, ids: [x[ids]], [x, ids]), 1), 1))
+    with pytest.raises(IndexError):
+        run([x, np.array([0, wrong])])
+    np.testing.assert_array_equal(run([x, ids])[0], x[ids])
 
 
 def test_what_activations_are_written_with():
@@ -220,14 +301,15 @@ def test_what_activations_are_written_with():
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(
-    m=st.sampled_from([1, 8, 10, 13, 70]),
-    k=st.sampled_from([1, 2, 17, 300]),
-    n=st.sampled_from([1, 3, 32, 35, 67]),
+    m=st.integers(1, 13) | st.sampled_from([70, 401]),
+    k=st.sampled_from([1, 2, 17, 401]),
+    n=st.integers(1, 35) | st.sampled_from([67, 131]),
+    threads=st.integers(1, 3),
     layouts=st.tuples(*[st.sampled_from(["plain", "transposed", "strided"])] * 2),
 )
-def test_products(dtype, m, k, n, layouts):
+def test_products(dtype, m, k, n, threads, layouts):
     looks = {
         "plain": lambda a: a,
         "transposed": lambda a: a.T.copy().T,
@@ -238,9 +320,12 @@ def test_products(dtype, m, k, n, layouts):
 
     def function(state, a, b):
         out = state[0][40:-40].reshape(m, n)  # with margins, which must stay as they are
-        return [np.dot(looks[layouts[0]](a), looks[layouts[1]](b), out=out)]
+        a, b = looks[layouts[0]](a * 2), looks[layouts[1]](b)
+        out += a @ b
+        return [a @ b]
 
-    check(function, [a, b], [np.full(m * n + 80, 7, dtype)])
+    for pair in both_ways(function, [a, b], [np.full(m * n + 80, 7, dtype)], threads):
+        np.testing.assert_array_equal(*pair)
 
 
 def test_a_long_formula_with_many_constants():
@@ -300,7 +385,7 @@ def test_the_number_of_threads_changes_no_bit(threads):
 def test_ctrl_c_while_threads_start_leaves_none_running(monkeypatch):
     inputs, state = large_problem()
     program = Program(record(Stateful(descend, state), [inputs[0][0]], state), threads=2)
-    before, jobs, submit = state[0].copy(), [], ThreadPoolExecutor.submit
+    jobs, submit = [], ThreadPoolExecutor.submit
 
     def interrupted(*arguments):
         jobs.append(submit(*arguments))
@@ -309,8 +394,24 @@ def test_ctrl_c_while_threads_start_leaves_none_running(monkeypatch):
     monkeypatch.setattr(ThreadPoolExecutor, "submit", interrupted)
     with pytest.raises(KeyboardInterrupt):
         Run((program, 20))(inputs)
-    assert not wait(jobs, timeout=10).not_done
-    np.testing.assert_array_equal(state[0], before)
+    assert not wait(jobs, timeout=60).not_done
+    np.testing.assert_array_equal(state[0], both_ways(descend, *large_problem())[1][0])
+
+
+def test_pieces_side_by_side_share_no_memory():
+    def function(state, x):
+        def piece(rows):
+            return np.tanh(np.tanh(rows @ state[0]) @ state[0].T * 0.01).sum(axis=0)
+
+        each = x.tape.map if hasattr(x, "tape") else map
+        return [np.stack([*each(piece, np.array_split(x, 5))])]
+
+    alone = both_ways(function, *large_problem())[0]
+    np.testing.assert_allclose(*alone, atol=1e-3)
+    for threads in 2, 3:
+        np.testing.assert_array_equal(
+            both_ways(function, *large_problem(), threads)[0][0], alone[0]
+        )
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float32, np.float64])

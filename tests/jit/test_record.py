@@ -1,4 +1,4 @@
-"""What can be recorded, and the errors for what can't. None of this needs numba."""
+"""What can be recorded, and the errors for what can't. None of this needs LLVM."""
 
 import itertools
 import math
@@ -34,7 +34,6 @@ calls = itertools.count()
         (lambda z: z * math.exp(z[0, 0]), "Python number"),
         (np.asarray, "np.asarray"),
         (np.argsort, "np.argsort"),
-        (lambda z: z.cumsum(), "cumsum"),
         (np.add.accumulate, "accumulate"),
         (lambda z: z.sum(initial=1), "initial"),
         (lambda z: z[z > 0], "indexing by an array"),
@@ -63,11 +62,11 @@ def test_recording_changes_nothing_and_notices_a_new_setting():
     decay = Decay()
     tape = record(decay, [], [decay.w])
     assert decay.w.tolist() == [1, 1, 1]
-    assert record(decay, [], [decay.w], like=tape) is tape
+    assert record(decay, [], [decay.w]).log == tape.log
     decay.factor = 0.25
-    assert record(decay, [], [decay.w], like=tape) is not tape
+    assert record(decay, [], [decay.w]).log != tape.log
     decay.factor, decay.w = 0.5, np.ones(3)
-    assert record(decay, [], [decay.w], like=tape) is not tape
+    assert record(decay, [], [decay.w]).log != tape.log
 
 
 def test_state_kept_by_assignment_is_refused():
@@ -81,9 +80,9 @@ def test_state_kept_by_assignment_is_refused():
         record(function, [], [function.w])
 
 
-def test_recording_does_not_import_numba():
+def test_recording_does_not_import_llvmlite():
     code = (
         "import sys; from potatolemon.jit.record import record; "
-        "record(lambda z: [abs(z)], [1.0]); sys.exit('numba' in sys.modules)"
+        "record(lambda z: [abs(z)], [1.0]); sys.exit('llvmlite' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,4 +1,4 @@
-"""`jit_compile=True` through `fit`: the same training as the default path, and as safe."""
+"""`jit_compile=True` through `fit`: the same training as on NumPy, and as safe."""
 
 import copy
 import subprocess
@@ -77,13 +77,13 @@ def assert_same_weights(a, b, tolerance=0.0):
         np.testing.assert_allclose(got, expected, rtol=tolerance, atol=tolerance)
 
 
-def assert_trains_as_default(tolerance=2e-5, fitting=dict, task=TASKS[0], **options):
-    compiled, default = (network(task=task, jit=jit, **options) for jit in (True, False))
-    got, expected = (fit(model, task[2], **fitting()) for model in (compiled, default))
+def assert_trains_as_numpy(tolerance=2e-5, fitting=dict, task=TASKS[0], **options):
+    compiled, plain = (network(task=task, jit=jit, **options) for jit in (True, False))
+    got, expected = (fit(model, task[2], **fitting()) for model in (compiled, plain))
     assert "def loop" in compiled.jit_source
     assert got["loss"] == pytest.approx(expected["loss"], rel=tolerance)
     assert got.keys() == expected.keys()
-    assert_same_weights(compiled, default, tolerance)
+    assert_same_weights(compiled, plain, tolerance)
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
@@ -95,9 +95,9 @@ def assert_trains_as_default(tolerance=2e-5, fitting=dict, task=TASKS[0], **opti
     weight=st.sampled_from([None, WEIGHTS]),
     batch_size=st.sampled_from([16, 22, 64]),
 )
-def test_random_models_train_as_on_the_default_path(weight, batch_size, **options):
+def test_random_models_train_as_on_numpy(weight, batch_size, **options):
     fitting = {"sample_weight": weight, "batch_size": batch_size}
-    assert_trains_as_default(2e-4, fitting.copy, **options)
+    assert_trains_as_numpy(2e-4, fitting.copy, **options)
 
 
 @pytest.mark.parametrize(
@@ -108,11 +108,11 @@ def test_random_models_train_as_on_the_default_path(weight, batch_size, **option
     + [{"hidden": [layer]} for layer in EXTRAS],
 )
 def test_every_part_compiles(options):
-    assert_trains_as_default(**{"optimizer": "sgd", **options})
+    assert_trains_as_numpy(**{"optimizer": "sgd", **options})
 
 
 def test_float64_keeps_its_precision():
-    assert_trains_as_default(1e-12, dtype="float64")
+    assert_trains_as_numpy(1e-12, dtype="float64")
 
 
 def test_dense_layers_on_sequences():
@@ -130,7 +130,7 @@ def test_callbacks_change_the_rate_and_read_the_weights():
         halve = LearningRateScheduler(lambda epoch, rate: rate / 2)
         return {"callbacks": [halve, EarlyStopping(patience=5)], "validation_split": 0.2}
 
-    assert_trains_as_default(fitting=fitting)
+    assert_trains_as_numpy(fitting=fitting)
 
 
 def test_a_setting_changed_between_epochs_is_never_stale():
@@ -143,7 +143,7 @@ def test_a_setting_changed_between_epochs_is_never_stale():
             self.model.layers[1].rate = epoch / 4
             self.model.layers[0].bias[...] = epoch
 
-    assert_trains_as_default(
+    assert_trains_as_numpy(
         fitting=lambda: {"callbacks": [Meddle()]},
         activation=lambda z: np.tanh(slope[0] * z),
         hidden=[layers.Dropout(0.1)],
@@ -190,16 +190,16 @@ def test_divergence_goes_back_to_the_last_good_epoch():
     assert_same_weights(*models)
 
 
-def test_nothing_is_compiled_twice():
-    from numba.core import event
+def test_other_settings_and_batch_sizes_share_machine_code(monkeypatch):
+    from llvmlite import binding
 
     model = network()
-    fit(model)
-    with event.install_recorder("numba:compile") as compilations:
-        model.optimizer.beta_1 = 0.8
-        fit(model)
-        fit(network(), x=X[:30], y=LABELS[:30])
-    assert not compilations.buffer
+    fit(model, x=X[:32], y=LABELS[:32])
+    monkeypatch.delattr(binding, "parse_assembly")
+    model.optimizer.beta_1 = 0.8
+    fit(model, x=X[:32], y=LABELS[:32])
+    fit(other := network(), x=X[:40], y=LABELS[:40], batch_size=40)
+    assert other.jit_source
 
 
 def test_a_step_that_cannot_be_recorded_leaves_the_model_as_it_was():
@@ -218,20 +218,12 @@ def test_no_name_reaches_the_source():
     assert "lemonade" not in model.jit_source
 
 
-def test_a_convnet_says_so_once_and_trains():
-    model = Model([Input((5, 1)), layers.Conv1D(2, 3), layers.Flatten(), layers.Dense(1)], seed=0)
-    model.compile("sgd", "mse", jit_compile=True)
-    with pytest.warns(UserWarning, match="default path"):
-        first = fit(model, X[:, 0])
-    assert fit(model, X[:, 0])["loss"][-1] < first["loss"][0]
-
-
-def test_a_saved_model_opens_without_numba(tmp_path):
+def test_a_saved_model_opens_without_llvmlite(tmp_path):
     model = network()
     fit(model)
     model.save(tmp_path / "model")
     code = (
-        "import sys; sys.modules['numba'] = None; from potatolemon.models import load_model;"
+        "import sys; sys.modules['llvmlite'] = None; from potatolemon.models import load_model;"
         "load_model(sys.argv[1]).predict([[1, 2, 3, 4, 5]])"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "model"], check=True)

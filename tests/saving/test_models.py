@@ -74,7 +74,7 @@ def test_resuming_in_a_new_process_gives_the_same_bits(tmp_path):
 
 
 def test_a_file_is_the_same_with_jit_compile_and_resumes_with_it_on_request(tmp_path):
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     model = network(Dense(1), jit_compile=True)
     model.save(tmp_path / "with")
     network(Dense(1)).save(tmp_path / "without")

@@ -126,7 +126,7 @@ def test_the_export_has_a_free_batch_size_and_length(make, mask_zero, tmp_path):
 
 @pytest.mark.parametrize("cell", [layers.SimpleRNN, layers.LSTM, layers.GRU])
 def test_the_compiler_can_record_each_step(cell):
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     x, results = RNG.normal(size=(4, 3, 2)) * (np.arange(3) < 2)[:, None], []
     for jit in False, True:
         given = Input((3, 2))
