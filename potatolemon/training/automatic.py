@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 TESTED = {("linux", "x86_64"), ("linux", "aarch64"), ("win32", "AMD64")}
 _CHUNK = 50_000  # microseconds gained between looks at the loss and at the user
 _FEWEST_ROWS = 100  # for which a prediction is worth weighing up
-_START = 250_000  # microseconds, to load LLVM and compile the usual kernels
+_START = 150_000  # microseconds, to load LLVM and compile the usual kernels
 
 
 @functools.cache
@@ -54,11 +54,13 @@ def estimate(model: "Model", x: Any, rows: int, training: bool) -> Estimate:
     """`x` is anything with the inputs' shapes and dtypes."""
     layers, length = model.inventory.layers, max((*one.shape, 1)[1] for one in nest.leaves(x))
     turns = length * sum(isinstance(layer, Recurrent) for layer in layers)
-    calls, values = len(layers) + 3 * turns, rows * inference.width(model, x)
+    calls, weights = len(layers) + 3 * turns, sum(one.size for one in model.inventory.variables)
+    # Dense layers spend little time on their inputs, and recurrent ones hold several gates a step.
+    inputs = sum(math.prod(one.shape[1:]) for one in nest.leaves(x))
+    values = rows * (inference.width(model, x) - inputs + (4 if turns else 0.1) * inputs)
     if not training:
-        return Estimate(3 * calls + values / 2000, 1000 * calls)
-    weights = sum(one.size for one in model.inventory.trainable)
-    return Estimate(12 * calls + values / 400 + weights / 700, 3000 * calls)
+        return Estimate(10 * calls + values / 1500, 1500 * calls + weights / 4)
+    return Estimate(16 * calls + values / 400 + weights / 500, 3000 * calls + weights / 2)
 
 
 class TrainingChoice:

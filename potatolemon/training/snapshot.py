@@ -43,7 +43,9 @@ class Snapshot:
     def __init__(self, model: "Model") -> None:
         self.model, self.inventory = model, model.inventory
         self.heads = model.trainer.heads if model.compiled else []
-        inside = [layer for layer in self.inventory.layers if not layer.wired]
+        inside = [
+            one for one in self.inventory.layers if registry.is_built_in(one) and not one.wired
+        ]
         parts = [
             *inside,
             *activations_of(model),
