@@ -1,20 +1,19 @@
 """Which thread makes which calls. They come in stages, and each stage waits for the one before."""
 
 import itertools
+import math
 
 from potatolemon.jit.code import Call
 from potatolemon.jit.fuse import Group, fuse
 from potatolemon.jit.loops import fused, indexed
 from potatolemon.jit.product import product
-from potatolemon.jit.simplify import Readers, simplified
+from potatolemon.jit.simplify import SHARED_FROM, Readers, simplified
 from potatolemon.jit.tape import Tape
 
 Stage = list[list[Call]]  # the calls of each piece
 
-# Below a few microseconds of work, fetching the data from another core costs more than it saves.
-PRODUCT_PER_THREAD = 250_000  # multiplications
-LOOP_PER_THREAD = 16_000  # elements
-TAKE_PER_THREAD = 8_000  # elements, which come from further away
+_MULTIPLICATIONS = 36  # take as long as a loop does for an element
+_FETCHED = 4  # elements of a loop take as long as one that comes from anywhere in memory
 
 
 def schedule(tape: Tape, threads: int) -> list[Stage]:
@@ -40,13 +39,13 @@ def schedule(tape: Tape, threads: int) -> list[Stage]:
 
 
 def _pieces(group: Group, tape: Tape, readers: Readers, threads: int) -> Stage:
-    def count(work: int, enough: int) -> int:
-        return max(1, min(work // enough, threads))
-
     first = group.operations[0]
+    work = first.out.size * (_FETCHED if first.name == "take" else 1)
     if first.name == "dot":
-        a, b = first.inputs[:2]  # a narrow product still pays for a whole vector
-        return product(first, tape, count(a.size * max(b.shape[-1], 16), PRODUCT_PER_THREAD))
-    if group.alone:
-        return indexed(first, count(first.out.size, TAKE_PER_THREAD))
-    return fused(group.operations, readers.need, count(first.out.size, LOOP_PER_THREAD))
+        a, b = first.inputs[:2]
+        work = max(work, a.size * b.shape[-1] // _MULTIPLICATIONS)
+    # Each further thread has less to gain, and as much to wait for.
+    count = min(threads, 1 + math.isqrt(work // SHARED_FROM))
+    if first.name == "dot":
+        return product(first, tape, count)
+    return indexed(first, count) if group.alone else fused(group.operations, readers.need, count)

@@ -8,10 +8,14 @@ import numpy as np
 
 from potatolemon.jit.tape import Array, Operation, Tape, address, owner, place, view_at
 
+SHARED_FROM = 14_000  # elements of an array. With fewer, a second core costs more than it saves
+_TWO_CACHES = 400_000  # elements
+
 
 def simplified(tape: Tape) -> list[Operation]:
     operations = tape.operations
-    for rewrite in (read_through_copies, without_unused, add_in_products, compute_in_place):
+    products = read_through_copies, without_unused, turn_narrow_products, add_in_products
+    for rewrite in (*products, halve_long_products, compute_in_place):
         operations = rewrite(operations, tape)
     return operations
 
@@ -73,6 +77,41 @@ def without_unused(operations: list[Operation], tape: Tape) -> list[Operation]:
             readers.add(operation)
             kept.append(operation)
     return kept[::-1]
+
+
+def turn_narrow_products(operations: list[Operation], tape: Tape) -> list[Operation]:
+    """A result of two or three columns leaves most of each vector empty, unlike its transpose."""
+    rewritten = []
+    for operation in operations:
+        name, out, inputs, lane = operation
+        if name == "dot" and out.shape[-1] <= 3 and inputs[0].ndim == 2:
+            turned = tape.temporary(out.shape[::-1], out.dtype)
+            rewritten.append(Operation(name, turned, (inputs[1].T, inputs[0].T), lane))
+            operation = Operation("copy", out, (turned.T,), lane)
+        rewritten.append(operation)
+    return rewritten
+
+
+def halve_long_products(operations: list[Operation], tape: Tape) -> list[Operation]:
+    """With few rows in `a`, the time goes to fetching `b`. Other work on `b` is cut between its
+    rows, so this is too: each half then stays in one core's cache, from step to step.
+    """
+    rewritten = []
+    for operation in operations:
+        name, out, (a, *others), lane = operation
+        b = others[0] if name == "dot" and not lane else a
+        long = b is not a and a.ndim == out.ndim == 2 and 2 < len(a) <= 64 and len(b) > b.shape[1]
+        if not (long and b.flags.c_contiguous and SHARED_FROM <= b.size < _TWO_CACHES):
+            rewritten.append(operation)
+            continue
+        half, fork = len(b) // 2, -len(rewritten) - 1
+        first, second = (tape.temporary(out.shape, out.dtype) for _ in range(2))
+        rewritten += [
+            Operation(name, first, (a[:, :half], b[:half], *others[1:]), (fork, 0)),
+            Operation(name, second, (a[:, half:], b[half:]), (fork, 1)),
+            Operation("add", out, (first, second)),
+        ]
+    return rewritten
 
 
 def add_in_products(operations: list[Operation], tape: Tape) -> list[Operation]:

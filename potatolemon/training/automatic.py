@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 TESTED = {("linux", "x86_64"), ("linux", "aarch64"), ("win32", "AMD64")}
 _CHUNK = 50_000  # microseconds gained between looks at the loss and at the user
 _FEWEST_ROWS = 100  # for which a prediction is worth weighing up
+_EPOCHS = 5  # for which we expect to see arrays of one length, if a model takes any
 _START = 150_000  # microseconds, to load LLVM and compile the usual kernels
 
 
@@ -123,7 +124,8 @@ class TrainingChoice:
             return alike * (1 if self.meddling else self.epoch + 1) * gain >= planning
         fixed = all(None not in inlet.shape for inlet in model.schema.inlets if inlet.shape)
         routine = fixed and isinstance(self.data, Examples)
-        return routine or alike * (self.epoch + 1) * gain >= planning
+        repeats = max(self.epoch + 1, _EPOCHS * isinstance(self.data, Examples))
+        return routine or alike * repeats * gain >= planning
 
 
 def inference_programs(model: "Model", x: Any, count: int, started: bool = False) -> Any:
