@@ -46,10 +46,12 @@ def read_through_copies(operations: list[Operation], tape: Tape) -> list[Operati
 def _as_rows_then_columns(original: Array, matrix: Array, tape: Tape) -> Array:
     sizes = [math.prod(original.shape[:axes]) for axes in range(original.ndim + 1)]
     if fills(matrix, tape) and len(matrix) in sizes:
-        return original
-    if fills(matrix.T, tape) and len(matrix.T) in sizes:
-        return original.transpose(np.roll(range(original.ndim), -sizes.index(len(matrix.T))))
-    return matrix
+        view = original
+    elif fills(matrix.T, tape) and len(matrix.T) in sizes:
+        view = original.transpose(np.roll(range(original.ndim), -sizes.index(len(matrix.T))))
+    else:
+        return matrix
+    return view if view.ndim > 2 else view.reshape(matrix.shape)  # which only moves axes of 1
 
 
 class Readers:

@@ -328,6 +328,31 @@ def test_products(dtype, m, k, n, threads, layouts):
         np.testing.assert_array_equal(*pair)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_products_that_are_rewritten_and_cut_into_blocks(seed, monkeypatch):
+    """The limits are lowered, so that small matrices take the ways of large ones."""
+    limits = {"simplify.SHARED_FROM": 4, "schedule.SHARED_FROM": 4, "product._PACK_FROM": 3}
+    for name, limit in (
+        limits | {"product._PANEL_BYTES": 600, "product._BLOCK_BYTES": 900}
+    ).items():
+        monkeypatch.setattr(f"potatolemon.jit.{name}", limit)
+    rng, batch = np.random.default_rng(seed), [(), (), (2,), (2, 3)][seed % 4]
+    for threads in [1, 2, 3] * 3:
+        m, k, n = rng.choice([1, 2, 3, 5, 21, 37], 3).tolist()
+        split = int(rng.integers(1, 3))
+
+        def function(state, a, b, c, m=m * split, k=k, split=split):
+            rows = a.reshape(*batch, split, -1, k)[..., ::-1, :].copy().reshape(*batch, m, k)
+            columns = a.reshape(*batch, k, split, -1)[..., ::-1].copy().reshape(*batch, k, m)
+            state[0][..., ::-1, :] += a @ b.mT.copy().mT
+            return rows @ b + c, c[..., :1, :] + columns.mT @ b, a.mT.copy().mT @ b
+
+        shapes = (m * split, k), (k, n), (m * split, n)
+        inputs = [rng.integers(-3, 4, (1, *batch, *shape)).astype("f") for shape in shapes]
+        for pair in both_ways(function, inputs, [inputs[2][0].copy()], threads):
+            np.testing.assert_array_equal(*pair)
+
+
 def test_a_long_formula_with_many_constants():
     def function(_, x):
         y = x
