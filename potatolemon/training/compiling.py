@@ -118,5 +118,5 @@ class Compilable(Graph):
     def jit_source(self) -> str:
         """The loops and products of the compiled training step, spelt as Python."""
         if not (self.trainer.compiled and self.trainer.compiled.source):
-            raise ValueError("Nothing is compiled. Compile with jit_compile=True, then call fit.")
+            raise ValueError("No step is compiled yet. Train for longer, or with jit_compile=True.")
         return str(self.trainer.compiled.source)
