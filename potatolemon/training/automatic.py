@@ -111,21 +111,21 @@ class TrainingChoice:
         However long training then goes on, the wait or the compiling has cost one compile at most.
         """
         model = self.model
-        if not (model.jit_compile is True or (model.jit_compile and has_compiler())):
+        if not (model.jit_compile is True or (model.jit_compile and self._allowed)):
             return False
         gain, planning = estimate(model, x, rows, training=True)
         self.chunk_steps = math.ceil(_CHUNK / gain)
         if model.jit_compile is True:
             return True
-        if (model.optimizer.iterations + ahead) * gain < _START + planning or not self._allowed:
+        if (model.optimizer.iterations + ahead) * gain < _START + planning:
             return False
         # A program that may soon be dropped or recorded again must also pay by the steps `alike`.
-        if not Snapshot(model).complete:
-            return alike * (1 if self.meddling else self.epoch + 1) * gain >= planning
-        fixed = all(None not in inlet.shape for inlet in model.schema.inlets if inlet.shape)
-        routine = fixed and isinstance(self.data, Examples)
-        repeats = max(self.epoch + 1, _EPOCHS * isinstance(self.data, Examples))
-        return routine or alike * repeats * gain >= planning
+        arrays = isinstance(self.data, Examples)
+        if not Snapshot(model).complete:  # a source could change what a user's function reads
+            return arrays and alike * (1 if self.meddling else self.epoch + 1) * gain >= planning
+        if arrays and all(None not in one.shape for one in model.schema.inlets if one.shape):
+            return True
+        return alike * max(self.epoch + 1, _EPOCHS * arrays) * gain >= planning
 
 
 def inference_programs(model: "Model", x: Any, count: int, started: bool = False) -> Any:

@@ -8,87 +8,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from potatolemon.autodiff.following import thread_state
 from potatolemon.data.examples import Chunk
-from potatolemon.jit.record import Draw, Replay, new_input, record
-from potatolemon.jit.standin import refuse
+from potatolemon.jit.record import Replay, record
 from potatolemon.jit.tape import FaultError, Rows, Tape, owner
-from potatolemon.layers.context import Context
-from potatolemon.layers.recurrent import Recurrent
 from potatolemon.metrics import Mean
 from potatolemon.support import cores, nest, registry
 from potatolemon.support.arrays import Array
 from potatolemon.support.interrupts import HeldInterrupt
 from potatolemon.training.programs import Program, Programs, is_near
+from potatolemon.training.recorded_step import Findings, RecordedStep
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Entries, entries
 from potatolemon.training.snapshot import arrays_of, same_objects
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
-
-
-class _Notes(NamedTuple):
-    """What a step does that its program does not say."""
-
-    applied: list[str]  # the optimizers' names, in order of use
-    keys: list[Any]  # of the step's entries
-    draws: list[Draw]
-
-
-class _Step:
-    """`train_step` as a function of arrays. Recording runs it on a copy of the model."""
-
-    def __init__(self, model: "Model", layout: Any, rows: int, report: Callable[..., Any]) -> None:
-        self.model, self.layout, self.rows, self.report = model, layout, rows, report
-        # A copy of an optimizer leaves out its packed weights, so they travel here.
-        self.packs = [one.packed for one in model.all_optimizers().values()]
-
-    def __call__(self, rng: Any, *arrays: Any) -> list[Any]:
-        model, applied = self.model, []
-
-        def next_step(name: str) -> tuple[Any, Any]:
-            applied.append(name)  # the step's rate and number become inputs of the program
-            return new_input(rng.tape, 1.0), new_input(rng.tape, 1.0)
-
-        for (name, optimizer), pack in zip(model.all_optimizers().items(), self.packs):
-            vars(optimizer).update(
-                packed=pack, unreached=None, next_step=functools.partial(next_step, name)
-            )
-            if pack and optimizer.elementwise:  # a fused loop makes one pass, and needs no blocks
-                pack.blocks = [
-                    (pack.w, pack.dw, {k: optimizer.state[k] for k in optimizer.slots()})
-                ]
-            optimizer.state["iterations"] = _Uncounted()  # type: ignore[assignment]
-        for layer in model.inventory.layers:
-            # With no lock of Python's to queue for, these too gain from a piece for each core.
-            if isinstance(layer, Recurrent):
-                layer.heavy = True
-        data, before = nest.refilled(self.layout, arrays), _plain_numbers(model)
-        with thread_state(context=Context(True, rng, model.dtype), tapes=(), added=()):
-            found = entries(model.train_step(data if data[1:] else data[0]), self.rows)
-        for name in dict.fromkeys(applied):
-            model.all_optimizers()[name].flush()  # which costs nothing in the update's own loop
-        for (_, name), _ in before.items() ^ _plain_numbers(model).items():
-            refuse(f"a step that changes self.{name}", "Keep it in a weight that is not trainable.")
-        self.report(_Notes(applied, list(found), rng.calls))
-        return list(found.values())
-
-
-class _Uncounted:
-    def __int__(self) -> int:
-        refuse("a step that reads its optimizer's iterations or learning rate, which move on")
-
-
-def _plain_numbers(model: "Model") -> dict[tuple[int, str], str]:
-    """Collect the users' attributes that a program would leave as they were recorded."""
-    users = [layer for layer in model.inventory.layers if not registry.is_built_in(layer)]
-    return {
-        (id(layer), name): repr(value)
-        for layer in users
-        for name, value in vars(layer).items()
-        if isinstance(value, int | float | np.number)
-    }
 
 
 def _state(model: "Model") -> list[Array]:
@@ -114,7 +48,7 @@ class CompiledSteps(Programs):
 
     def __init__(self, model: "Model") -> None:
         super().__init__(model)
-        self.notes = weakref.WeakKeyDictionary[Program, _Notes]()
+        self.findings = weakref.WeakKeyDictionary[Program, Findings]()
 
     def refresh(self) -> None:
         super().refresh()
@@ -136,7 +70,7 @@ class CompiledSteps(Programs):
     def draws_nothing(self) -> bool:
         """Whether the step is known to be compiled, and to leave the random generator alone."""
         programs = [self.programs[key] for key in self.current]
-        return bool(programs) and all(one and not self.notes[one].draws for one in programs)
+        return bool(programs) and all(one and not self.findings[one].draws for one in programs)
 
     @property
     def source(self) -> str:
@@ -159,14 +93,14 @@ class CompiledSteps(Programs):
                     self.model.train_step(batch)  # whose layers can say which index is wrong
                 raise
         by_pass = (one.reshape(chunk.passes, -1, *one.shape[1:]) for one in outputs)
-        return [dict(zip(self.notes[parts[0][0]].keys, own)) for own in zip(*by_pass)]
+        return [dict(zip(self.findings[parts[0][0]].keys, own)) for own in zip(*by_pass)]
 
     def _run(self, chunk: Chunk, parts: list[tuple[Program, int]]) -> list[Array]:
         inputs = [np.ascontiguousarray(one) for one in nest.leaves(chunk.data) if one is not None]
         inputs[1:1] = [] if chunk.rows is None else [chunk.rows]
-        steps, notes = sum(count for _, count in parts), self.notes[parts[0][0]]
-        inputs += _rates_and_steps(self.model, notes.applied, steps)
-        draws = [call for program, count in parts for call in self.notes[program].draws * count]
+        steps, findings = sum(count for _, count in parts), self.findings[parts[0][0]]
+        inputs += _rates_and_steps(self.model, findings.applied, steps)
+        draws = [call for program, count in parts for call in self.findings[program].draws * count]
         return self.run_of(*parts)(inputs, Replay(self.model.own_rng, draws))
 
     def _program(self, chunk: Chunk, size: int) -> Program | None:
@@ -177,7 +111,7 @@ class CompiledSteps(Programs):
         return self.programs[key]
 
     def _renew(self, key: object, batch: Chunk) -> None:
-        model, reports = self.model, list[_Notes]()
+        model, reports = self.model, list[Findings]()
 
         @functools.cache
         def on_numpy() -> _Outcome:
@@ -198,7 +132,9 @@ class CompiledSteps(Programs):
             examples = nest.leaves(batch.data)
             if batch.rows is not None:
                 examples[0] = Rows(examples[0], batch.rows, model.dtype)
-            step = _Step(model, nest.mapped(lambda _: None, batch.data), batch.size, reports.append)
+            step = RecordedStep(
+                model, nest.mapped(lambda _: None, batch.data), batch.size, reports.append
+            )
             arguments, twice = [model.own_rng, *examples], not self.snapshot.complete
             tape = record(step, arguments, _state(model), [model.history], twice)
             # No gradient outlasts its step, so none need be stored that the step does not read.
@@ -206,24 +142,20 @@ class CompiledSteps(Programs):
             return tape
 
         def agrees(program: Program) -> bool:
-            self.notes[program], before, expected = reports[-1], _tried(model, list), on_numpy()
+            self.findings[program], before, expected = reports[-1], _tried(model, list), on_numpy()
             got = _tried(model, lambda: self._run(batch, [(program, 1)]))
             # A rule like Adam's makes a whole step of a gradient that is mere rounding. Its slots
             # show the gradient as it is, so there the weights need only go the same way.
+            share = 0.5 if got.slots.size else 0.02
             return (
-                all(is_near([a], [b], 0.01) for a, b in zip(got.results, expected.results))
-                and is_near([got.slots], [expected.slots], 0.02, before.slots)
-                and is_near(
-                    [got.weights],
-                    [expected.weights],
-                    0.5 if got.slots.size else 0.02,
-                    before.weights,
-                )
+                all(is_near(a, b, 0.01) for a, b in zip(got.results, expected.results))
+                and is_near(got.slots, expected.slots, 0.02, before.slots)
+                and is_near(got.weights, expected.weights, share, before.weights)
             )
 
         self.renew(key, recorded, agrees, must=model.jit_compile is True)
         if program := self.programs[key]:
-            self.notes[program] = reports[-1]
+            self.findings[program] = reports[-1]
 
 
 class _Outcome(NamedTuple):

@@ -126,7 +126,7 @@ class CompiledInference(Programs):
                 results = self.run_of((program, 1))(_arrays(batch))
             except FaultError:
                 return True
-            return all(is_near([a], [b], 0.01) for a, b in zip(results, expected, strict=True))
+            return all(is_near(a, b, 0.01) for a, b in zip(results, expected, strict=True))
 
         self.layouts.setdefault(key, None)
         self.renew(key, recorded, agrees, must=False)

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from potatolemon.callbacks import EarlyStopping, History, ModelCheckpoint
+from potatolemon.callbacks import EarlyStopping, History, LearningRateScheduler, ModelCheckpoint
 from potatolemon.callbacks.base import Logs
 from potatolemon.callbacks.display import Display
 from potatolemon.callbacks.hooks import Callbacks, Hooks
@@ -71,7 +71,10 @@ class Fit:
         prepare(model, reader, training)
         self.most_rows = _CHUNK_WORK // sum(one.size for one in model.trainable_weights)
         self.metrics = model.trainer.metrics_for(reader)
-        self.choice = TrainingChoice(model, training, self.batch_size, bool(self.hooks.from_users))
+        # Between epochs, a user's code may freeze layers, or change any setting or global.
+        scheduled = any(isinstance(one, LearningRateScheduler) for one in self.hooks.callbacks)
+        self.meddling = self.hooks.from_users or scheduled or not isinstance(training, Examples)
+        self.choice = TrainingChoice(model, training, self.batch_size, self.meddling)
 
     def epochs(self) -> History:
         model, hooks, logs = self.model, self.hooks, {}
@@ -116,7 +119,7 @@ class Fit:
 
     def one_epoch(self, epoch: int) -> Logs:
         model, hooks, board, done = self.model, self.hooks, self._board(), 0
-        if hooks.from_users:  # which may have frozen layers, or changed any setting
+        if self.meddling:
             bind(model)
         # With a callback for each batch, anything may change between steps, so no recording lasts.
         gather = self.every_batch or not self.choice.begin(epoch)

@@ -1,7 +1,7 @@
 """A model's compiled programs, each checked against NumPy before its first use."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,11 +73,9 @@ class Programs:
 
 
 @np.errstate(all="ignore")
-def is_near(got: Iterable[Any], expected: Iterable[Any], share: float, before: Any = 0.0) -> bool:
-    """Say if arrays differ by less than a `share` of how far they have come from `before`."""
-    ours, numpys = (
-        np.concatenate([np.ravel(a) for a in one], dtype=float) for one in (got, expected)
-    )
+def is_near(got: Any, expected: Any, share: float, before: Any = 0.0) -> bool:
+    """Say if two arrays differ by less than a `share` of how far they have come from `before`."""
+    ours, numpys = (np.ravel(one).astype(float) for one in (got, expected))
     if not np.isfinite(numpys).all():
         return True  # the usual checks will say what went wrong
     rounding = 1e-6 * (np.linalg.norm(numpys) + np.sqrt(numpys.size))

@@ -21,6 +21,13 @@ def activations_of(model: "Model") -> list[Activation]:
     return [value for value in held if isinstance(value, Activation)]
 
 
+def parts_of(model: "Model") -> list[Any]:
+    """List the layers, activations, regularizers and losses."""
+    regularizers = [one.regularizer for one in model.inventory.penalized]
+    losses = [head.loss for head in model.trainer.heads if head.loss] if model.compiled else []
+    return [*model.inventory.layers, *activations_of(model), *regularizers, *losses]
+
+
 def arrays_of(model: "Model") -> list[Array]:
     """List the weights, and the arrays that layers keep as settings."""
     held = (value for layer in model.inventory.layers for value in vars(layer).values())
@@ -43,21 +50,13 @@ class Snapshot:
     def __init__(self, model: "Model") -> None:
         self.model, self.inventory = model, model.inventory
         self.heads = model.trainer.heads if model.compiled else []
-        inside = [
-            one for one in self.inventory.layers if registry.is_built_in(one) and not one.wired
-        ]
-        parts = [
-            *inside,
-            *activations_of(model),
-            *(v.regularizer for v in self.inventory.penalized),
-        ]
-        parts += [head.loss for head in self.heads if head.loss]
-        self.settings = [
-            vars(part) for part in {id(one): one for one in parts + self.heads}.values()
-        ]
+        parts = parts_of(model)
+        # A user's layer, like a model, may keep anything in its attributes. It is not followed.
+        skipped = {id(x) for x in self.inventory.layers if x.wired or not registry.is_built_in(x)}
+        followed = {id(one): vars(one) for one in parts + self.heads if id(one) not in skipped}
+        self.settings = list(followed.values())
         self.copies, self.arrays = list(map(dict, self.settings)), self._arrays()
-        # Whether the same snapshot means the same steps.
-        self.complete = self.inventory.built_in and all(map(is_ours, parts))
+        self.complete = all(map(is_ours, parts))  # whether the same snapshot means the same steps
 
     def _arrays(self) -> list[Array]:
         return [*map(_value, self.inventory.variables)]

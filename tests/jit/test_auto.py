@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from small_models import output_of
 
-from potatolemon import Input, Model, layers, optimizers
+from potatolemon import Input, Model, activations, callbacks, layers, optimizers
 from potatolemon.callbacks import Callback, EarlyStopping
 from potatolemon.jit import RecordingError
 from potatolemon.models import load_model
@@ -120,6 +120,39 @@ def test_own_parts_and_what_cannot_be_recorded_stay_on_numpy_without_a_word(
     plain.jit_compile = False
     assert fit(model, 5) == fit(plain, 5)
     assert not runs
+
+
+class Counting(activations.Activation):
+    calls, check_gradient = 0, False
+
+    def forward(self, z):
+        self.calls += 1
+        return np.tanh(z * (1 + (self.calls > 300)))
+
+    def derivative(self, z, a):
+        return 1 - a * a
+
+
+@pytest.mark.parametrize("reads", ["weights", "iterations", "a count", "a schedule's global"])
+def test_what_moves_on_is_never_compiled_in(reads, monkeypatch):
+    def history(jit):
+        model, rate = network(activation=Counting() if reads == "a count" else "tanh"), [1.0]
+        kernel = model.layers[0].kernel
+        extra = {
+            "weights": lambda: 1e-4 * np.sum(kernel**2),
+            "iterations": lambda: float(model.optimizer.iterations > 300),
+        }.get(reads, lambda: rate[0])
+        model.compile("sgd", lambda y, a: np.mean((y - a) ** 2, -1) + extra(), jit_compile=jit)
+
+        def schedule(epoch, old):
+            rate[0] = 1.0 + epoch
+            return old
+
+        return fit(model, 5, callbacks=[callbacks.LearningRateScheduler(schedule)])["loss"]
+
+    monkeypatch.setattr(automatic, "_START", 150 * 100)  # so the second epoch may compile
+    monkeypatch.setattr(automatic, "estimate", lambda *_, **__: automatic.Estimate(100, 0))
+    assert history("auto") == pytest.approx(history(False), rel=1e-5)
 
 
 def test_a_function_activation_is_compiled():

@@ -198,7 +198,7 @@ def test_other_settings_and_batch_sizes_share_machine_code(monkeypatch):
     monkeypatch.delattr(binding, "parse_assembly")
     model.optimizer.beta_1 = 0.8
     fit(model, x=X[:32], y=LABELS[:32])
-    fit(other := network(), x=X[:40], y=LABELS[:40], batch_size=40)
+    fit(other := network(), x=np.resize(X, (48, 5)), y=np.resize(LABELS, 48), batch_size=48)
     assert other.jit_source
 
 
