@@ -112,8 +112,10 @@ def require_padding(nodes: list[Node]) -> None:
     """Check each `Masking` among a model's nodes. Only here does one see out of an inner model."""
     producers = {symbol: node for node in nodes for symbol in nest.leaves(node.outputs)}
     for node in nodes:
-        if isinstance(node.layer, Masking):
-            node.layer.require_padding(node.sources[0], producers.get)
+        # A user's layer that holds a `Masking` needs the padding too, if it has only one input.
+        for layer in node.layer.inventory.layers if len(node.sources) == 1 else ():
+            if isinstance(layer, Masking) and len(node.sources[0].shape or ()) > 2:
+                layer.require_padding(node.sources[0], producers.get)
 
 
 class WithMask(Layer):

@@ -74,6 +74,9 @@ class Lookalike:
             return self
         return self.handle(astype, (self, np.dtype(dtype)), {})
 
+    def clip(self, min: Any = None, max: Any = None) -> Any:
+        return np.clip(self, min, max)
+
     def flatten(self) -> Any:
         return np.ravel(self).copy()
 
@@ -137,7 +140,7 @@ OPERATORS: dict[str, np.ufunc] = {
 _UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.abs, "invert": np.invert}
 _COMPARISONS = np.less, np.less_equal, np.equal, np.not_equal, np.greater_equal, np.greater
 _METHODS = (
-    "all any argmax argmin argsort clip copy cumsum diagonal dot max mean min prod ravel repeat "
+    "all any argmax argmin argsort copy cumsum diagonal dot max mean min prod ravel repeat "
     "round squeeze std sum swapaxes take trace var"
 )
 

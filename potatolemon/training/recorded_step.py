@@ -34,7 +34,7 @@ class RecordedStep:
         self.model, self.layout, self.rows, self.report = model, layout, rows, report
         # A copy of an optimizer leaves out its packed weights, so they travel here.
         self.packs = [one.packed for one in model.all_optimizers().values()]
-        self.original = lambda: model  # a function is not copied
+        self.original: Callable[[], Model] = lambda: model  # a function is not copied
 
     def __call__(self, rng: Any, *arrays: Any) -> list[Any]:
         model, applied = self.model, []

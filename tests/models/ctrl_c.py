@@ -22,15 +22,16 @@ rng = np.random.default_rng(0)
 IMAGES, LABELS = rng.random((256, 28, 28, 1), np.float32), np.arange(256) % 10
 
 
-def network(*front, **options):
+def network(*front, jit_compile=False):
     back = [layers.Flatten(), layers.Dense(128, "relu"), layers.Dense(10, "softmax")]
     model = Model([Input(IMAGES.shape[1:]), *front, *back], seed=0)
-    model.compile("adam", "sparse_categorical_crossentropy", **options)
+    model.compile("adam", "sparse_categorical_crossentropy", jit_compile=jit_compile)
     return model
 
 
-def convnet(*middle):
-    return network(layers.Conv2D(16, 3, activation="relu"), *middle, layers.MaxPooling2D(4))
+def convnet(*middle, **options):
+    convolution = layers.Conv2D(16, 3, activation="relu")
+    return network(convolution, *middle, layers.MaxPooling2D(4), **options)
 
 
 def train(model):
@@ -81,7 +82,9 @@ def main(presses):
         "convolutional": (train, convnet()),
         "batch-normalized": (train, convnet(layers.BatchNormalization())),
         "compiled": (train, network(jit_compile=True)),
+        "compiled convolutional": (train, convnet(jit_compile=True)),
         "threaded predict": (predict, convnet()),
+        "compiled threaded predict": (predict, convnet(jit_compile=True)),
     }
     for job, model in jobs.values():
         job(model)

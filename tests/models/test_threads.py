@@ -119,8 +119,8 @@ def test_overlapping_predictions_leave_blas_as_found_and_free_to_be_set(first_to
 def test_ctrl_c_never_hangs_and_leaves_the_settings_as_found():
     pytest.importorskip("llvmlite")
     script = Path(__file__).with_name("ctrl_c.py")
-    run = "import runpy; runpy.run_path(sys.argv[1])['main'](50)"
-    assert [line.split(": ")[1] for line in output_of(run, script).splitlines()] == ["10 heard"] * 5
+    run = "import runpy; runpy.run_path(sys.argv[1])['main'](70)"
+    assert [line.split(": ")[1] for line in output_of(run, script).splitlines()] == ["10 heard"] * 7
 
 
 class ThreadLocalBlas(threading.local):

@@ -210,3 +210,17 @@ def test_what_cannot_know_of_the_padding_is_not_taken_at_its_word():
 def test_masking_after_the_padding_has_been_changed_is_refused(first):
     with pytest.raises(ValueError, match="no longer equals 0"):
         Model([Input((4, 2)), first, layers.Masking()])
+
+
+def test_a_masking_inside_a_layer_of_ones_own_needs_the_padding_too():
+    class Reader(layers.Layer):
+        def __init__(self):
+            self.masking, self.gru = layers.Masking(), layers.GRU(2)
+
+        def call(self, x):
+            return self.gru(self.masking(x))
+
+    x = np.ones((2, 3, 2))
+    assert Model([Input((3, 2)), Reader()]).predict(x).shape == (2, 2)
+    with pytest.raises(ValueError, match="padding no longer equals 0"):
+        Model([Input((3, 2)), layers.Dense(2), Reader()]).predict(x)
