@@ -70,6 +70,7 @@ def warm_up_fit(name, workload, folder):
     if name == "potatolemon" and until_compiled(partial(job.runner.fit, 4 * job.epochs), 5):
         # That loss may be NumPy's, but it is compiled code that will be timed.
         loss = CONTENDERS["jit"].build(workload, job.x, job.y).fit(job.epochs, shuffle=False)
+        job.runner.fit(1)  # making another model has a step recorded once more
     return loss
 
 

@@ -194,11 +194,11 @@ def test_other_settings_and_batch_sizes_share_machine_code(monkeypatch):
     from llvmlite import binding
 
     model = network()
-    fit(model, x=X[:32], y=LABELS[:32])
+    fit(model, x=X[:32], y=LABELS[:32], batch_size=32)  # whole tiles, however wide the vectors
     monkeypatch.delattr(binding, "parse_assembly")
     model.optimizer.beta_1 = 0.8
-    fit(model, x=X[:32], y=LABELS[:32])
-    fit(other := network(), x=np.resize(X, (48, 5)), y=np.resize(LABELS, 48), batch_size=48)
+    fit(model, x=X[:32], y=LABELS[:32], batch_size=32)
+    fit(other := network(), x=np.resize(X, (96, 5)), y=np.resize(LABELS, 96), batch_size=96)
     assert other.jit_source
 
 
