@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from potatolemon.support.registry import brief
+
 if TYPE_CHECKING:
     from potatolemon.models import Model
 
@@ -69,3 +71,9 @@ class History:
         self.epoch.append(epoch)
         for name, value in logs.items():
             self.history.setdefault(name, []).append(value)
+
+    def __repr__(self) -> str:
+        last = [(name, value) for name, values in self.history.items() for value in values[-1:]]
+        shown = [f"{k}={f'{v:.4g}' if isinstance(v, float) else brief(v)}" for k, v in last[:8]]
+        scores = f"; the last has {', '.join(shown)}{', ...' * (len(last) > 8)}" if last else ""
+        return f"<History of {len(self.epoch):,} epoch{'s' * (len(self.epoch) != 1)}{scores}>"

@@ -210,6 +210,10 @@ class Settings:
             settings["learning_rate"] = self.schedule
         return settings
 
+    def _shown(self) -> dict[str, Any]:
+        shown: dict[str, Any] = super()._shown()  # type: ignore[misc]
+        return {"learning_rate": None} | shown | {"learning_rate": self.schedule}
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"packed": None}  # a copy's views would no longer share their memory
 

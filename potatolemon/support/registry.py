@@ -3,9 +3,11 @@
 This is how "relu" finds its class, and how a saved file describes a model without holding code.
 """
 
+import contextlib
 import functools
 import inspect
 import re
+import reprlib
 from abc import ABC
 from collections import defaultdict
 from collections.abc import Callable
@@ -25,7 +27,8 @@ _spellings: defaultdict[str, set[str]] = defaultdict(set)
 _MODULES = {"loss": "losses", "function": "layers"}  # that can register a plain function
 _MODULES |= {kind: f"{kind}s" for kind in ("activation", "metric", "regularizer")}
 # Built-in names that users may take, because their programs had them first.
-_FREE = {"functionloss", "functionregularizer", "mean"}
+_FREE = {"functionloss", "functionregularizer", "mean", "mish", "f1", "f1score", "kld"}
+_FREE |= {"kldivergence", "binaryfocalcrossentropy", "categoricalfocalcrossentropy"}
 
 
 class UnknownNameError(ValueError):
@@ -182,6 +185,40 @@ class Configurable(ABC):
             if isinstance(now, Configurable) or not _same(now, getattr(twin, name, now)):
                 settings[name] = now
         return settings
+
+    def _shown(self) -> dict[str, Any]:
+        """Like `settings`, without the defaults, and without running a user's constructor."""
+        cls, (args, kwargs) = type(self), self._arguments
+        given, shown = dict(zip(_positional(cls), args)) | kwargs, {}
+        defaults: dict[str, Any] = {}
+        for p in _parameters(cls, Parameter.VAR_KEYWORD):
+            now, default = vars(self).get(p.name), defaults.setdefault(p.name, p.default)
+            if p.name in given:
+                shown[p.name] = getattr(self, p.name, given[p.name])
+            elif isinstance(now, int | float | str) and now not in (default, ""):
+                shown[p.name] = now
+        return shown
+
+    def __repr__(self) -> str:
+        return brief(self)
+
+
+class _Brief(reprlib.Repr):
+    def repr1(self, x: Any, level: int) -> str:
+        with contextlib.suppress(Exception):  # a half-made part is printed too, in a traceback
+            if isinstance(x, Configurable):
+                shown = (f"{k}={self.repr1(v, level - 1)}" for k, v in x._shown().items())
+                return f"{type(x).__name__}({', '.join(shown) if level > 0 else '...'})"
+            if isinstance(shape := getattr(x, "shape", None), tuple) and shape:
+                return f"<{type(x).__name__} {shape}>"
+            return str(getattr(x, "__name__", None) or super().repr1(x, level))
+        return f"{type(x).__name__}(...)"
+
+
+def brief(value: Any) -> str:
+    """`repr`, kept to a line or two: arrays by their shape, and long lists by their start."""
+    text = _Brief().repr1(value, 3)
+    return text if len(text) <= 200 else f"{text[:196]}...{text[-1]}"
 
 
 def _same(one: Any, other: Any) -> bool:
