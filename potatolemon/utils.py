@@ -7,6 +7,7 @@ import numpy as np
 
 from potatolemon.data import labels
 from potatolemon.data.cells import as_numbers
+from potatolemon.data.series import timeseries_windows
 from potatolemon.data.sources import PyDataset
 from potatolemon.data.table import as_array
 from potatolemon.saving import register_keras_serializable
@@ -20,6 +21,7 @@ __all__ = [
     "plot_model",
     "register_keras_serializable",
     "set_random_seed",
+    "timeseries_windows",
     "to_categorical",
 ]
 

@@ -63,3 +63,9 @@ def test_no_sum_is_asked_twice_and_either_number_may_be_the_larger():
     pairs = example("addition")["distinct_pairs"](4000, 2, np.random.default_rng(0))
     assert len(np.unique(np.sort(pairs), axis=0)) == 4000
     assert 0.45 < np.mean(pairs[:, 0] < pairs[:, 1]) < 0.55
+
+
+def test_the_forecast_beats_the_same_as_now_on_a_later_year(capsys):
+    example("forecast")["main"](epochs=4)
+    printed = capsys.readouterr().out
+    assert figure("The network", printed) < figure("The same as now", printed) - 0.1
