@@ -32,6 +32,7 @@ DEFINITIONS = [  # each with its textbook formula, for one number
     ("gelu", lambda z: z * float(mpmath.ncdf(z))),
     ("silu", lambda z: z / (1 + math.exp(-z))),
     ("swish", lambda z: z / (1 + math.exp(-z))),
+    ("mish", lambda z: z * math.tanh(math.log1p(math.exp(z)))),
     ("softplus", lambda z: math.log1p(math.exp(z))),
     (np.arctan, math.atan),
 ]

@@ -1,6 +1,7 @@
 """One set of properties that every loss has, and values worked out by hand."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose
 from parts import built_in, names_of, read_only
 
-from potatolemon import activations, losses, testing
+from potatolemon import GradientTape, activations, losses, testing
 
 ALL = [
     losses.MeanSquaredError(),
@@ -22,6 +23,13 @@ ALL = [
     losses.CategoricalCrossentropy(from_logits=True),
     losses.CategoricalCrossentropy(from_logits=True, label_smoothing=0.2),
     losses.SparseCategoricalCrossentropy(from_logits=True),
+    losses.BinaryFocalCrossentropy(from_logits=True),
+    losses.BinaryFocalCrossentropy(gamma=0, from_logits=True),
+    losses.BinaryFocalCrossentropy(True, 0.8, 0.5, from_logits=True, label_smoothing=0.2),
+    losses.CategoricalFocalCrossentropy(from_logits=True),
+    losses.CategoricalFocalCrossentropy(gamma=0, from_logits=True),
+    losses.CategoricalFocalCrossentropy(2, 0.5, from_logits=True, label_smoothing=0.2),
+    losses.KLDivergence(from_logits=True),
 ]
 every_loss = pytest.mark.parametrize("loss", ALL, ids=lambda loss: type(loss).__name__)
 
@@ -84,3 +92,62 @@ def test_functions_give_each_example_and_classes_give_the_mean(function, y, a, e
 def test_a_confidently_wrong_answer_keeps_its_loss_and_its_gradient(name, y, z, dz):
     values, gradient = losses.get(name).forward(np.array([y], float), np.array([z], float))
     assert (values.tolist(), gradient.tolist()) == ([200], [dz])
+
+
+@pytest.mark.parametrize("gamma", [0, 0.5, 2])
+@pytest.mark.parametrize(
+    ("make", "y", "z", "dz"),
+    [
+        (losses.BinaryFocalCrossentropy, [[1.0], [1]], [[-200], [200]], [[-1], [0]]),
+        (
+            partial(losses.CategoricalFocalCrossentropy, 1),
+            [0, 1],
+            [[0, 200]] * 2,
+            [[-1, 1], [0, 0]],
+        ),
+        (
+            partial(losses.CategoricalFocalCrossentropy, [1, 1]),
+            [0, 1],
+            [[0, 200]] * 2,
+            [[-1, 1], [0, 0]],
+        ),
+    ],
+)
+def test_a_focal_loss_keeps_a_sure_mistake_and_drops_a_sure_success(make, y, z, dz, gamma):
+    with np.errstate(over="ignore"):
+        values, gradient = make(gamma=gamma).forward(np.array(y), np.array(z, "float32"))
+    assert_allclose(values, [200, 0], atol=1e-6)
+    assert_allclose(gradient, dz, atol=1e-6)
+
+
+@pytest.mark.parametrize("loss", [one for one in ALL if one.takes_ids], ids=repr)
+def test_class_ids_count_as_their_one_hot_rows(loss):
+    ids, z = np.array([[0, 2], [1, 1]]), np.random.default_rng(0).normal(size=(2, 2, 3))
+    for got, expected in zip(loss.forward(ids, z), loss.forward(np.eye(3)[ids], z)):
+        assert_allclose(got, expected)
+
+
+def test_a_divergence_gives_a_gradient_to_a_teacher_that_learns_too():
+    teacher, student = np.random.default_rng(0).normal(size=(2, 1, 4))
+    with GradientTape() as tape:
+        both = [tape.watch(teacher), tape.watch(student)]
+        loss = losses.KLDivergence()(*map(activations.softmax, both))
+    y, a = activations.softmax(teacher), activations.softmax(student)
+    divergence = np.sum(y * np.log(y / a))
+    assert_allclose(loss.value, divergence)
+    assert_allclose(tape.gradient(loss, both), [y * (np.log(y / a) - divergence), a - y])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: losses.BinaryFocalCrossentropy(alpha=0.9), "without apply_class_balancing"),
+        (lambda: losses.BinaryFocalCrossentropy(gamma=-1), "gamma"),
+        (lambda: losses.CategoricalFocalCrossentropy({0: 1, 1: 9}), "alpha"),
+        (lambda: losses.CategoricalFocalCrossentropy([1])([0], [[0.5, 0.5]]), "for 2 outputs"),
+        (lambda: losses.KLDivergence()([[1, 1]], [[0.5, 0.5]]), "add up to 1"),
+    ],
+)
+def test_settings_that_would_mislead_are_errors(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()

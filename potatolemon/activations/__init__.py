@@ -9,6 +9,7 @@ from potatolemon.activations.others import (
     SELU,
     LeakyReLU,
     Linear,
+    Mish,
     SiLU,
     Softplus,
     Step,
@@ -24,6 +25,7 @@ __all__ = [
     "Activation",
     "LeakyReLU",
     "Linear",
+    "Mish",
     "ReLU",
     "SiLU",
     "Sigmoid",
@@ -38,6 +40,7 @@ __all__ = [
     "linear",
     "log_softmax",
     "logistic",
+    "mish",
     "register",
     "relu",
     "selu",
@@ -58,5 +61,6 @@ elu = ELU()
 selu = SELU()
 gelu = GELU()
 silu = swish = SiLU()
+mish = Mish()
 softplus = Softplus()
 softmax = Softmax()

@@ -131,6 +131,23 @@ class Softplus(Activation):
         return sigmoid.forward(z)
 
 
+class Mish(Activation):
+    """z·tanh(softplus(z)): like SiLU, with a gate that opens a little sooner."""
+
+    def _gate(self, z: Floats) -> Floats:
+        # tanh(ln u) = (u² − 1) / (u² + 1), for u = 1 + eᶻ. By z = 20 that has rounded to 1.
+        growth = np.exp(np.minimum(z, 20))
+        above: Floats = growth * (growth + 2)  # u² − 1
+        return above / (above + 2)
+
+    def forward(self, z: Floats) -> Floats:
+        return z * self._gate(z)
+
+    def derivative(self, z: Floats, a: Floats) -> Floats:
+        gate = self._gate(z)
+        return gate + z * (1 - gate * gate) * sigmoid.forward(z)
+
+
 def log_softmax(z: Any, axis: int = -1) -> Any:
     """ln softmax(z), exact even where the probability would round to 0."""
     shifted = z - stop_gradient(np.max(z, axis, keepdims=True))

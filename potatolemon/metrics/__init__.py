@@ -33,12 +33,15 @@ from potatolemon.metrics.confusion import (
 from potatolemon.metrics.errors import (
     BinaryCrossentropy,
     CategoricalCrossentropy,
+    KLDivergence,
     MeanAbsoluteError,
     MeanSquaredError,
     R2Score,
     RootMeanSquaredError,
     SparseCategoricalCrossentropy,
 )
+from potatolemon.metrics.f1 import F1Score
+from potatolemon.metrics.matrix import confusion_matrix
 from potatolemon.metrics.mean import Mean
 
 __all__ = [
@@ -48,8 +51,10 @@ __all__ = [
     "BinaryCrossentropy",
     "CategoricalAccuracy",
     "CategoricalCrossentropy",
+    "F1Score",
     "FalseNegatives",
     "FalsePositives",
+    "KLDivergence",
     "Mean",
     "MeanAbsoluteError",
     "MeanSquaredError",
@@ -68,6 +73,7 @@ __all__ = [
     "binary_crossentropy",
     "categorical_accuracy",
     "categorical_crossentropy",
+    "confusion_matrix",
     "get",
     "mae",
     "mean_absolute_error",

@@ -15,7 +15,7 @@ from potatolemon.support.arguments import number, whole
 from potatolemon.support.arrays import Array
 
 
-def _ids(y: Array, a: Array) -> Any:
+def ids_of(y: Array, a: Array) -> Any:
     return y if y.ndim < a.ndim else y.argmax(axis=-1)
 
 
@@ -55,7 +55,7 @@ class CategoricalAccuracy(_ShareRight):
     targets, takes_ids = "categorical", True
 
     def right(self, y: Array, a: Array) -> Any:
-        return (a.argmax(axis=-1) == _ids(y, a))[..., None]
+        return (a.argmax(axis=-1) == ids_of(y, a))[..., None]
 
 
 class SparseCategoricalAccuracy(CategoricalAccuracy):
@@ -137,7 +137,7 @@ class TopKCategoricalAccuracy(_ShareRight):
         return super().for_task(task, outputs)
 
     def right(self, y: Array, a: Array) -> Any:
-        label = _ids(y, a)[..., None]
+        label = ids_of(y, a)[..., None]
         own = np.take_along_axis(a, label, axis=-1)
         # Ties go to the lower class, as in argmax, or equal outputs would always count as right.
         ahead = (a > own) | ((a == own) & (np.arange(a.shape[-1]) < label))

@@ -13,6 +13,22 @@ from potatolemon.support.arguments import number, whole
 from potatolemon.support.arrays import Array
 
 
+def require_known_positive(asker: str, task: Task, outputs: int, advice: str) -> None:
+    if task.classes is None or task.ordered_by_user:
+        return
+    classes = task.classes.tolist()
+    if classes in (list(range(len(classes))), [-1, 1]):  # False and True equal 0 and 1
+        return
+    if classes != sorted(classes) or task.columns == list(map(str, classes)):  # not our sorting
+        return
+    if outputs > 2 and isinstance(classes[0], str):  # class_id can only mean a position
+        return
+    raise ValueError(
+        f"{asker} needs to know which class is positive, but the labels "
+        f"{labels.show(task.classes)} do not say, and their sorted order is only a guess. {advice}"
+    )
+
+
 class _YesOrNo(Metric):
     """Takes each output, or only the one at `class_id`, as the probability of a yes."""
 
@@ -52,20 +68,8 @@ class _YesOrNo(Metric):
         return y, a
 
     def _require_known_positive(self, task: Task, outputs: int, advice: str) -> None:
-        if task.classes is None or task.ordered_by_user or (outputs > 1 and self.class_id is None):
-            return
-        classes = task.classes.tolist()
-        if classes in (list(range(len(classes))), [-1, 1]):  # False and True equal 0 and 1
-            return
-        if classes != sorted(classes) or task.columns == list(map(str, classes)):  # not our sorting
-            return
-        if outputs > 2 and isinstance(classes[0], str):  # class_id can only mean a position
-            return
-        raise ValueError(
-            f"The metric {self.label!r} needs to know which class is positive, but the labels "
-            f"{labels.show(task.classes)} do not say, and their sorted order is only a guess. "
-            f"{advice}"
-        )
+        if outputs == 1 or self.class_id is not None:
+            require_known_positive(f"The metric {self.label!r}", task, outputs, advice)
 
     def chosen(self, y: Array, a: Array) -> tuple[Array, Array]:
         """Return which targets are positive, and the outputs, for the classes that count."""

@@ -57,6 +57,12 @@ class SparseCategoricalCrossentropy(CategoricalCrossentropy):
     """The same, under the name that Keras uses when the targets are labels."""
 
 
+class KLDivergence(CategoricalCrossentropy, aliases=("kl_divergence", "kld")):
+    """The cross-entropy less the targets' own entropy."""
+
+    loss = losses.KLDivergence()
+
+
 def _mean_loss(loss: losses.Loss, y: Array, a: Array) -> Array:
     values = loss.forward(y, a)[0]
     return np.array([values.sum(dtype=np.float64), values.size])

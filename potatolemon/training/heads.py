@@ -6,10 +6,11 @@ from typing import Any
 from potatolemon import activations, losses, metrics
 from potatolemon.activations import Activation
 from potatolemon.data.ports import Ports
-from potatolemon.data.targets import Kind
+from potatolemon.data.targets import Kind, Task
 from potatolemon.layers.symbols import Ending
 from potatolemon.losses import Crossentropy, Loss
 from potatolemon.metrics import Metric
+from potatolemon.metrics.confusion import require_known_positive
 from potatolemon.support import nest
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array
@@ -65,6 +66,13 @@ class Head:
                 f"{start}, whose outputs do not add up to 1, as a categorical cross-entropy needs. "
                 "Use 'softmax', or keep 'sigmoid' and use 'binary_crossentropy'."
             )
+
+    def metrics_for(self, task: Task, outputs: int) -> dict[str, Metric]:
+        """Fit the metrics to a task, and refuse a loss that would have to guess at its labels."""
+        if outputs == 1 and getattr(self.loss, "apply_class_balancing", False):
+            advice = "Set model.classes = [negative, positive] before the model is first trained."
+            require_known_positive("A focal loss's alpha", task, outputs, advice)
+        return {name: one.for_task(task, outputs) for name, one in self.metrics.items()}
 
     @property
     def is_bounded(self) -> bool:

@@ -29,6 +29,7 @@ def classifier(metric, outputs=1):
         (metrics.Recall(), 1),
         (metrics.Precision(), 1),
         (metrics.FalseNegatives(), 1),
+        (metrics.F1Score(), 1),
         (metrics.AUC(curve="PR"), 1),
         (metrics.Recall(class_id=1), 2),
     ],

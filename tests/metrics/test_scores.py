@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from parts import built_in, names_of, read_only
+from scipy.stats import entropy
 from sklearn import metrics as theirs
 
 from potatolemon import Model, activations, layers, losses, metrics
@@ -57,6 +58,14 @@ CASES = [  # a metric, its arguments and its score
         SHARES,
         theirs.recall_score(LABELS == 2, SHARES[:, 2] > 0.5),
     ),
+    (metrics.F1Score(), YES, CHANCES, theirs.f1_score(YES, CHANCES > 0.5)),
+    (metrics.F1Score(threshold=0.3), YES, CHANCES, theirs.f1_score(YES, CHANCES > 0.3)),
+    *[
+        (metrics.F1Score(average), y, a, theirs.f1_score(y, called, average=average))
+        for average in (None, "macro", "micro", "weighted")
+        for y, a, called in [(LABELS, SHARES, BEST), (TAGS, TAG_CHANCES, TAG_CHANCES > 0.5)]
+    ],
+    (metrics.KLDivergence(), SHARES[::-1], SHARES, entropy(SHARES[::-1], SHARES, axis=1).mean()),
     (metrics.AUC(), YES, CHANCES, theirs.roc_auc_score(YES, CHANCES)),
     (metrics.MeanSquaredError(), TRUTH, GUESSES, theirs.mean_squared_error(TRUTH, GUESSES)),
     (metrics.MeanAbsoluteError(), TRUTH, GUESSES, theirs.mean_absolute_error(TRUTH, GUESSES)),
@@ -98,6 +107,9 @@ def test_the_score_is_that_of_the_whole_set(metric, y, a, score):
         (metrics.AUC(class_id=2), [0, 1], SHARES[:2]),
         (metrics.Recall(), [0, 0], [0.9, 0.2]),
         (metrics.Precision(), [0, 0], [0.1, 0.2]),
+        (metrics.F1Score(), [0, 0], [0.1, 0.2]),
+        (metrics.F1Score("macro"), [[0, 0]], [[0.1, 0.2]]),
+        (metrics.F1Score("weighted"), [[0, 0]], [[0.9, 0.2]]),
         (metrics.R2Score(), [3], [4]),
         (metrics.R2Score(), [3, 3], [3, 3]),
         (metrics.R2Score(), [0.1] * 3, [0.1, 0.1, 0.2]),  # their mean rounds to another number
@@ -139,6 +151,10 @@ def test_the_area_under_precision_and_recall_is_near_average_precision():
     [
         (metrics.Precision(), [0, 1], [0.1, 0.2], 0),  # nothing was called positive
         (metrics.Precision(), [0, 0], [0.9, 0.2], 0),
+        (metrics.F1Score(), [0, 1], [0.1, 0.2], 0),
+        (metrics.F1Score(), [0, 0], [0.9, 0.2], 0),
+        (metrics.F1Score("macro"), [0, 1], np.eye(3)[:2], 1),  # of the classes that occur
+        (metrics.F1Score("micro"), range(4), np.full((4, 4), 0.25), 0.25),
         (metrics.AUC(), [0, 1], [0, 1], 1),
         (metrics.AUC(), [0, 1, 1], [0.3] * 3, 0.5),
         (metrics.TopKCategoricalAccuracy(2), range(4), np.full((4, 4), 0.25), 0.5),

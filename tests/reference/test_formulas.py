@@ -45,6 +45,23 @@ def test_activations_and_their_gradients(name):
         ("categorical_crossentropy", ONE_HOT, CHANCES, {}),  # rows that must be scaled to 1
         ("categorical_crossentropy", ONE_HOT, Z, {"from_logits": True, "label_smoothing": 0.2}),
         ("sparse_categorical_crossentropy", LABELS, SHARES, {}),
+        ("binary_focal_crossentropy", TAGS, CHANCES, {}),
+        ("binary_focal_crossentropy", TAGS, CHANCES, {"apply_class_balancing": True}),
+        (
+            "binary_focal_crossentropy",
+            CHANCES[::-1],
+            Z,
+            {"from_logits": True, "gamma": 0.5, "label_smoothing": 0.2},
+        ),
+        ("categorical_focal_crossentropy", ONE_HOT, SHARES, {}),
+        ("categorical_focal_crossentropy", ONE_HOT, SHARES, {"alpha": CHANCES[1], "gamma": 0.5}),
+        (
+            "categorical_focal_crossentropy",
+            SHARES[::-1],
+            Z,
+            {"from_logits": True, "label_smoothing": 0.2},
+        ),
+        ("kl_divergence", SHARES[::-1], SHARES, {}),
     ],
 )
 def test_loss_functions(name, y, a, settings):
@@ -60,6 +77,11 @@ METRICS = [
     ("SparseTopKCategoricalAccuracy", LABELS[1:], SHARES[1:], {"k": 2}),
     ("Precision", TAGS, CHANCES, {}),
     ("Recall", TAGS, CHANCES, {"thresholds": 0.7, "class_id": 3}),
+    ("F1Score", ONE_HOT[1:], SHARES[1:], {}),
+    ("F1Score", ONE_HOT[1:], SHARES[1:], {"average": "macro"}),
+    ("F1Score", ONE_HOT, SHARES, {"average": "weighted", "threshold": 0.2}),
+    ("F1Score", TAGS, CHANCES, {"average": "micro", "threshold": 0.6}),
+    ("KLDivergence", SHARES[::-1], SHARES, {}),
     ("TruePositives", TAGS, CHANCES, {}),
     ("TrueNegatives", TAGS, CHANCES, {}),
     ("FalsePositives", TAGS, CHANCES, {}),
@@ -126,7 +148,10 @@ def spelling(default):
     return default.lower() if isinstance(default, str) else set(np.ravel(default))
 
 
-@pytest.mark.parametrize("path", sorted(set(SIGNATURES) - {"layers.PositionEmbedding"}))
+NOT_IN_KERAS = {"layers.PositionEmbedding", "layers.TableVectorization"}
+
+
+@pytest.mark.parametrize("path", sorted(set(SIGNATURES) - NOT_IN_KERAS))
 def test_arguments_mean_what_they_do_in_keras(path):
     """An argument that both take by position has the same name and default."""
     owner, name = path.split(".")
