@@ -143,6 +143,35 @@ def test_history_of_a_model_a_neuron_and_a_dict(model):
         plot.history(model.history, "acuracy")
 
 
+def test_history_has_a_panel_for_each_score_and_a_colour_for_each_run(model):
+    other = {"loss": [2, 1], "accuracy": [0, 1]}
+    panels = plot.history({AWKWARD[1]: model.history, "_b": other}, ["loss", "accuracy"])
+    for ax, score in zip(panels, other, strict=True):
+        assert ax.get_ylabel() == score
+        assert legend(ax) == [AWKWARD[1], f"{AWKWARD[1]}, validation", "_b"]
+        logs = model.history.history
+        curves = [list(line.get_ydata()) for line in ax.lines]
+        assert curves == [logs[score], logs[f"val_{score}"], other[score]]
+        assert ax.lines[0].get_color() == ax.lines[1].get_color() != ax.lines[2].get_color()
+    assert f">{AWKWARD[1]}</text>" in svg(panels[0])
+    assert plot.history(other, list(other), label="c", ax=np.array(panels)) == panels
+    assert legend(panels[1])[-1] == "c"
+    assert legend(plot.history([other, other])) == ["run 1", "run 2"]
+
+
+def test_history_draws_nothing_if_any_curve_is_wrong():
+    for runs, options, message in [
+        ([{"loss": [1]}, {"mae": [1]}], {}, "of 'run 2' has no 'loss'"),
+        ([{"loss": [1]}], {"label": "a"}, "no label"),
+        ([], {}, "one run or more"),
+        ({"loss": [1]}, {"metric": []}, "one metric or more"),
+        ({"loss": [1]}, {"metric": ["loss", "loss"], "ax": object()}, "axes for each"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            plot.history(runs, **options)
+    assert not plt.get_fignums()
+
+
 @pytest.mark.parametrize("neuron", [Perceptron, SigmoidNeuron])
 def test_a_neurons_boundary_is_its_line(neuron):
     ax = plot.decision_boundary(neuron([2, 1], -1.5), *datasets.xor())
@@ -180,6 +209,13 @@ def test_confusion_matrix_counts_true_by_predicted(model):
     ax = plot.confusion_matrix(model, X, y)
     np.testing.assert_array_equal(ax.images[0].get_array(), expected)
     assert ticks(ax.get_yticklabels()) == ticks(ax.get_xticklabels()) == list(model.classes)
+
+
+def test_confusion_matrix_shows_shares_and_rounds_no_mistake_away():
+    model, called = Model([Input((3,)), layers.Softmax()]), [0] * 299 + [1, 1, 2]
+    ax = plot.confusion_matrix(model, np.eye(3)[called], [0] * 300 + [1, 1], normalize="true")
+    assert ticks(ax.texts) == [">99%", "<1%", "50%", "50%"]
+    assert ax.get_title() == "300 of 302 right; % of each row"
 
 
 def test_confusion_matrix_takes_one_hot_rows_and_absent_classes():

@@ -5,7 +5,8 @@ Each function draws on `ax`, or on a new figure, and returns the axes. None chan
 
 from potatolemon.plot.attention import attention
 from potatolemon.plot.classes import confusion_matrix, decision_boundary, learning
-from potatolemon.plot.curves import activation, error_surface, gradient_sizes, history
+from potatolemon.plot.curves import activation, error_surface, gradient_sizes
+from potatolemon.plot.runs import history
 from potatolemon.plot.structure import network, weights
 
 __all__ = [

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from potatolemon import metrics
 from potatolemon.callbacks import Callback
 from potatolemon.data.ports import Ports
 from potatolemon.data.reader import Outlet, Reader, one_outlet
@@ -20,6 +21,7 @@ from potatolemon.training.trainer import outlets_of
 Classifier = Model | Perceptron | SigmoidNeuron
 _MARKERS = "os^DvPX<>"  # so that classes differ by more than colour
 _DASHES = ("-", "--", ":", "-.")
+_SHARES: dict[str | None, str] = {"true": "; % of each row", "pred": "; % of each column"}
 _GRID = 240  # points along each side of the plane
 _CROWD = 5000  # more dots than this are slow to draw, and an animation draws them in every frame
 
@@ -225,26 +227,37 @@ def learning(
 
 
 @strict
-def confusion_matrix(model: Classifier, x: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """Count the rows of each true class by the class that was predicted for them."""
+def confusion_matrix(
+    model: Classifier, x: Any, y: Any, *, normalize: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Count the rows of each true class by the class that was predicted for them.
+
+    `normalize` gives shares: of each row with "true", of each column with "pred", or of "all".
+    """
     data = _Labelled(model, x, y)
     classes = len(data.names)
-    counts = np.zeros((classes, classes), int)
-    np.add.at(counts, (data.ids, _scores(model, x)[:, :classes].argmax(axis=1)), 1)
+    called = _scores(model, x)[:, :classes].argmax(axis=1)
+    cells = metrics.confusion_matrix(data.ids, called, classes=range(classes), normalize=normalize)
 
     ax = style.axes(ax, (5.6, 4.8))
-    image = ax.imshow(counts, cmap="Blues", vmin=0)
+    image = ax.imshow(cells, cmap="Blues", vmin=0)
     if classes > 20:  # too many for a number in each cell
-        ax.figure.colorbar(image, ax=ax, label="rows")
+        ax.figure.colorbar(image, ax=ax, label="share" if normalize else "rows")
     else:
-        for true, predicted in np.argwhere(counts):
-            count = counts[true, predicted]
-            colour = "white" if count > 0.6 * counts.max() else style.INK
-            size = min(12, 90 / classes)
-            ax.text(predicted, true, str(count), color=colour, size=size, ha="center", va="center")
+        for true, predicted in np.argwhere(cells > 0):
+            cell = cells[true, predicted]
+            colour = "white" if cell > 0.6 * np.nanmax(cells) else style.INK
+            text, size = _percent(cell) if normalize else str(cell), min(12, 90 / classes)
+            ax.text(predicted, true, text, color=colour, size=size, ha="center", va="center")
     style.name_columns(ax, data.names)
     ax.set_yticks(range(classes), data.names, **style.PLAIN)
     ax.tick_params(labelsize=min(10, 220 / classes))
     style.name_axes(ax, "predicted class", "true class")
-    ax.set_title(f"{np.trace(counts):,} of {counts.sum():,} right")
+    shares = _SHARES.get(normalize, "")
+    ax.set_title(f"{np.sum(called == data.ids):,} of {len(called):,} right{shares}")
     return ax
+
+
+def _percent(share: float) -> str:
+    """Round, but never so that a few mistakes look like none."""
+    return "<1%" if share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"

@@ -1,7 +1,6 @@
-"""Pictures of one quantity against another: activations, losses and gradients."""
+"""Pictures of one quantity against another: activations, gradients and error surfaces."""
 
 import copy
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from potatolemon import activations, losses
 from potatolemon.autodiff.tape import GradientTape
-from potatolemon.callbacks import History
 from potatolemon.data.reader import Reader, one_outlet
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.diagnostics.probe import Probe
@@ -20,7 +18,7 @@ from potatolemon.models import Model
 from potatolemon.neuron import Path, weighted_sum
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
-from potatolemon.support.arguments import hint, strict
+from potatolemon.support.arguments import strict
 from potatolemon.support.arrays import Array
 
 _MOST_UNITS = 12
@@ -66,48 +64,6 @@ def _learned_curves(layer: Layer, z: Array) -> tuple[Array, Array]:
     both = outputs.value, np.zeros(inputs.shape) if found is None else found
     a, slope = (one.reshape(len(z), -1)[:, :_MOST_UNITS] for one in both)
     return a, slope
-
-
-@strict
-def history(
-    history: History | Path | Mapping[str, Any],
-    metric: str = "loss",
-    *,
-    label: str | None = None,
-    ax: Axes | None = None,
-) -> Axes:
-    """Draw `metric` by epoch from what `fit` returned, with its validation curve if there is one.
-
-    To compare runs, draw them on one `ax`, each with a `label`.
-    """
-    logs: Mapping[str, Any]
-    if isinstance(history, History):
-        logs, epochs = history.history, np.add(history.epoch, 1)
-    elif isinstance(history, Path):
-        logs, epochs = {"loss": history.loss}, np.arange(len(history.loss))
-    elif isinstance(history, Mapping):
-        logs, epochs = history, np.arange(len(history.get(metric, ()))) + 1
-    else:
-        raise TypeError(f"Expected what fit returned; received {type(history).__name__}.")
-    if metric not in logs:
-        raise ValueError(f"The history has no {metric!r}. {hint(metric, logs)}")
-
-    ax = style.axes(ax)
-    dot = "o" if len(epochs) == 1 else ""
-    (line,) = ax.plot(epochs, logs[metric], marker=dot, color=style.next_colour(ax))
-    entries = [(line, label or ("validation" if metric.startswith("val_") else "training"))]
-    if f"val_{metric}" in logs:
-        colour = line.get_color() if label else style.next_colour(ax)
-        (line,) = ax.plot(epochs, logs[f"val_{metric}"], "--", marker=dot, color=colour)
-        entries.append((line, f"{label}, validation" if label else "validation"))
-    ax.xaxis.set_major_locator(
-        style.matplotlib("ticker").MaxNLocator(
-            "auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]
-        )
-    )
-    style.as_chart(ax, "epoch", metric)
-    style.add_to_legend(ax, entries)
-    return ax
 
 
 @strict

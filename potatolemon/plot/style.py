@@ -27,6 +27,16 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.0, 4.0)) -> Axes:
     return new
 
 
+def panels(count: int) -> list[Axes]:
+    """Make a figure with so many axes, at most three across."""
+    if count == 1:
+        return [axes(None)]
+    rows = -(-count // 3)
+    across = -(-count // rows)
+    figure = matplotlib("pyplot").figure(figsize=(4.2 * across, 3.4 * rows), layout="constrained")
+    return [figure.add_subplot(rows, across, i + 1) for i in range(count)]
+
+
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
