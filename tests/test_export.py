@@ -119,7 +119,9 @@ LAYERS = {
     "BatchNormalization": ([SIGNAL],),
     "Concatenate": ([SIGNAL, (2, 3)], 1),
     "Conv1D": ([SIGNAL], 2, 3),
+    "Conv1DTranspose": ([SIGNAL], 2, 3, 2),
     "Conv2D": ([IMAGE], 2, 3),
+    "Conv2DTranspose": ([IMAGE], 2, 3, 2),
     "Dense": ([SIGNAL], 2),
     "Dot": ([SIGNAL, (3, 4)], (2, 1), True),
     "Dropout": ([SIGNAL], 0.5),
@@ -137,11 +139,17 @@ LAYERS = {
     "Multiply": ([SIGNAL, (1, 3)],),
     "Normalization": ([SIGNAL], -1, [1, 2, 3], [4, 0, 9]),
     "PReLU": ([SIGNAL],),
+    "RandomFlip": ([IMAGE],),
+    "RandomRotation": ([IMAGE], 0.3),
+    "RandomTranslation": ([IMAGE], 0.3, 0.3),
+    "RandomZoom": ([IMAGE], 0.3),
     "ReLU": ([SIGNAL],),
     "Rescaling": ([SIGNAL], [1, 2, 3], 0.5),
     "Reshape": ([SIGNAL], (-1, 2)),
     "Softmax": ([SIGNAL],),
     "Subtract": ([SIGNAL] * 2,),
+    "UpSampling2D": ([IMAGE],),
+    "ZeroPadding2D": ([IMAGE],),
 }
 
 
@@ -153,6 +161,25 @@ def test_every_built_in_layer(path, name):
     model = stirred(Model(inputs, output, seed=0))
     draw = functools.partial(RNG.integers, 4) if name == "Embedding" else RNG.normal
     assert_agrees(model, path, [draw(size=(5, *shape)) for shape in shapes])
+
+
+@settings(max_examples=60)
+@given(st.data(), st.booleans(), st.sampled_from(["float32", "float64"]))
+def test_layers_that_enlarge_an_image(path, data, free, dtype):
+    pair = st.tuples(st.integers(1, 4), st.integers(1, 4))
+    padding = st.sampled_from(["valid", "same"])
+    smoothing = st.sampled_from(["nearest", "bilinear"])
+    choices = st.one_of(
+        st.builds(layers.Conv2DTranspose, st.just(2), pair, pair, padding, use_bias=st.booleans()),
+        st.builds(layers.Conv2DTranspose, st.just(2), pair, st.just(3), padding, st.integers(1, 2)),
+        st.builds(layers.Conv2DTranspose, st.just(2), pair, padding=padding, dilation_rate=pair),
+        st.builds(layers.UpSampling2D, pair, interpolation=smoothing),
+        st.builds(layers.ZeroPadding2D, pair | st.just(((0, 2), (1, 0)))),
+    )
+    start = Input((None, None, 3) if free else (1, 4, 3))
+    model = stirred(Model([start, data.draw(choices)], seed=0, dtype=dtype))
+    shapes, rng = [(1, 1, 4, 3), (4, 1 + 5 * free, 4 + free, 3)], np.random.default_rng(0)
+    assert_agrees(model, path, *(rng.normal(size=shape) for shape in shapes))
 
 
 def test_inputs_and_outputs_keep_their_names_and_what_is_known_of_them(path):

@@ -60,8 +60,8 @@ def _softmax(z: Any) -> Any:
 def _slide(
     graph: Graph, operator: str, windows: Windows, x: str, shape: Shape, *weights: Any
 ) -> str:
-    """Apply an operator to every window. ONNX wants the channels first, and we keep them last."""
-    sizes, rank = shape[:-1], len(windows.size)
+    """Apply an operator to every window."""
+    sizes = shape[:-1]
     options: dict[str, Any] = {"kernel_shape": windows.size, "strides": windows.strides}
     options |= {"dilations": windows.dilation} if windows.span != windows.size else {}
     if windows.same and (None not in sizes or windows.causal or set(windows.strides) == {1}):
@@ -75,15 +75,36 @@ def _slide(
                 "the input's size is free. Give the Input its sizes."
             )
         options["auto_pad"] = "SAME_UPPER"
+    return _channels_first(graph, operator, x, len(sizes), *weights, **options)
+
+
+def _channels_first(
+    graph: Graph, operator: str, x: str, rank: int, *weights: Any, **options: Any
+) -> str:
+    """ONNX wants the channels first, and we keep them last."""
     x = graph.add("Transpose", x, perm=[0, rank + 1, *range(1, rank + 1)])
     z = graph.add(operator, x, *weights, **options)
     return graph.add("Transpose", z, perm=[0, *range(2, rank + 2), 1])
 
 
-def _convolution(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
+def _weights(layer: Any) -> list[Any]:
     kernel = np.moveaxis(layer.kernel.value, (-1, -2), (0, 1))
-    weights = [kernel, layer.bias.value] if layer.use_bias else [kernel]
-    return _slide(graph, "Conv", layer.windows, x, shape, *weights)
+    return [kernel, layer.bias.value] if layer.use_bias else [kernel]
+
+
+def _convolution(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
+    return _slide(graph, "Conv", layer.windows, x, shape, *_weights(layer))
+
+
+def _transposed(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
+    windows = layer.windows
+    before, after = zip(*windows.margins(layer.smallest))  # which are the same for any size
+    blank = [max(0, n - span) for n, span in zip(layer.smallest, windows.span)]
+    options = {"strides": windows.strides, "dilations": windows.dilation}
+    options |= {"pads": before + after, "output_padding": blank}
+    single = graph.cast(x, np.float32)  # ONNX Runtime has no float64 version
+    z = _channels_first(graph, "ConvTranspose", single, layer.rank, *_weights(layer), **options)
+    return graph.cast(z, graph.dtypes[x])
 
 
 def _pooling(operator: str) -> Translation:
@@ -96,6 +117,7 @@ def _global_average(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
 
 _TRANSLATIONS: dict[Any, Translation] = {
     layers.Conv2D.forward: _convolution,
+    layers.Conv2DTranspose.forward: _transposed,
     layers.MaxPooling2D.forward: _pooling("MaxPool"),
     layers.AveragePooling2D.forward: _pooling("AveragePool"),
     layers.GlobalAveragePooling2D.forward: _global_average,

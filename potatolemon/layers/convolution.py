@@ -14,9 +14,9 @@ from potatolemon.support.arrays import Array, Shape, as_matrix, spread
 from potatolemon.support.shortcuts import column_sums
 
 
-class _Convolution(Neurons):
+class Convolution(Neurons):
     rank: ClassVar[int]
-    heavy = True
+    heavy = unlisted = True
 
     def __init__(
         self,
@@ -51,24 +51,46 @@ class _Convolution(Neurons):
         patches, kernel = self.windows.patches(x), self.kernel.value
 
         def backward(dz: Array, gradients: Gradients) -> Array | None:
-            rows = dz.reshape(len(x), -1, self.filters)
-            gradients["kernel"] = np.stack([_blame(part, rows) for part in patches]).reshape(
-                kernel.shape
-            )
-            gradients["bias"] = column_sums(rows)
-            if not gradients.needs_dx:
-                return None
-            if self.windows.symmetric:
-                # Each input then reaches the same window of outputs, through the mirrored kernel.
-                mirrored = np.flip(kernel, tuple(range(self.rank))).swapaxes(-1, -2)
-                return _convolve(self.windows.patches(dz), mirrored).reshape(x.shape)
-            d_cells = (_product(rows, kernel[at].T) for at in self.windows.offsets())
-            return self.windows.scatter(d_cells, x)
+            gradients["kernel"] = kernel_gradient(patches, dz).reshape(kernel.shape)
+            gradients["bias"] = column_sums(dz)
+            return input_gradient(self.windows, dz, kernel, x) if gradients.needs_dx else None
 
-        z = _convolve(patches, kernel)
+        z = convolve(patches, kernel)
         if self.use_bias:
             z += spread(self.bias.value, z)
         return z.reshape(len(x), *self.windows.positions(x.shape[1:-1]), -1), backward
+
+
+def convolve(patches: Array, kernel: Array) -> Array:
+    """The weighted sum of each window, added up over the parts in which the windows come."""
+    weights = kernel.reshape(len(patches), -1, kernel.shape[-1])
+    z = _product(patches[0], weights[0])
+    for part, w in zip(patches[1:], weights[1:]):
+        z += _product(part, w)
+    return z
+
+
+def kernel_gradient(patches: Array, dz: Array) -> Array:
+    """As in a dense layer, for which each window is an example."""
+    rows = dz.reshape(len(dz), -1, dz.shape[-1])
+    return np.stack([_blame(part, rows) for part in patches])
+
+
+def input_gradient(windows: Windows, dz: Array, kernel: Array, like: Array) -> Array:
+    """Pass each output's blame back to the cells of its window, in an array shaped `like` x."""
+    channels, filters = kernel.shape[-2:]
+    if channels <= 4 and 2 * channels < filters:
+        # Few channels make narrow products and short runs. As images of their own, they do not.
+        planes = np.empty_like(like, shape=(channels * len(like), *like.shape[1:-1], 1))
+        d_cells = (as_matrix(kernel) @ as_matrix(dz).T).reshape(-1, channels * dz.size // filters)
+        dx = windows.scatter(d_cells, planes).reshape(channels, *like.shape[:-1])
+        return np.moveaxis(dx, 0, -1).copy()
+    if windows.symmetric:
+        # Each input then reaches the same window of outputs, through the mirrored kernel.
+        mirrored = np.flip(kernel, tuple(range(kernel.ndim - 2))).swapaxes(-1, -2)
+        return convolve(windows.patches(dz), mirrored).reshape(like.shape)
+    rows = dz.reshape(len(dz), -1, filters)
+    return windows.scatter((_product(rows, kernel[at].T) for at in windows.offsets()), like)
 
 
 def _product(x: Array, w: Array) -> Array:
@@ -85,16 +107,7 @@ def _blame(x: Array, dz: Array) -> Any:
     return (as_matrix(x).T @ as_matrix(dz)).ravel()
 
 
-def _convolve(patches: Array, kernel: Array) -> Array:
-    """The weighted sum of each window, added up over the parts in which the windows come."""
-    weights = kernel.reshape(len(patches), -1, kernel.shape[-1])
-    z = _product(patches[0], weights[0])
-    for part, w in zip(patches[1:], weights[1:]):
-        z += _product(part, w)
-    return z
-
-
-class Conv1D(_Convolution):
+class Conv1D(Convolution):
     """For examples of shape (steps, channels). Also takes `Dense`'s keywords.
 
     With `padding="causal"`, no step sees a later one. `dilation_rate` spreads a window's cells out.
@@ -103,7 +116,7 @@ class Conv1D(_Convolution):
     rank = 1
 
 
-class Conv2D(_Convolution):
+class Conv2D(Convolution):
     """For examples of shape (height, width, channels). Takes the same settings as `Conv1D`."""
 
     rank = 2

@@ -32,10 +32,11 @@ class Neurons(Layer):
         self.kernel_regularizer = regularizers.get(kernel_regularizer)
         self.bias_regularizer = regularizers.get(bias_regularizer)
 
-    def add_kernel_and_bias(self, shape: Shape) -> None:
+    def add_kernel_and_bias(self, shape: Shape, outputs_axis: int = -1) -> None:
         self.add_weight("kernel", shape, self.kernel_initializer, self.kernel_regularizer)
         if self.use_bias:
-            self.add_weight("bias", shape[-1:], self.bias_initializer, self.bias_regularizer)
+            outputs = shape[outputs_axis]
+            self.add_weight("bias", (outputs,), self.bias_initializer, self.bias_regularizer)
 
 
 def row_by_row(forward: Any, layer: Layer, x: Array, context: Context) -> tuple[Array, Backward]:

@@ -10,6 +10,7 @@ from potatolemon.layers.nodes import Plan
 from potatolemon.layers.pieces import InPieces
 from potatolemon.layers.pooling import MaxPooling1D, MaxPooling2D
 from potatolemon.layers.symbols import Node, Symbol
+from potatolemon.layers.transposed import Transposed
 from potatolemon.layers.windows import Windows
 from potatolemon.support import nest, registry
 
@@ -80,7 +81,8 @@ class _Crop(Layer):
 
 
 def _unpadded_windows(layer: Layer) -> Windows | None:
-    windows = getattr(layer, "windows", None)
+    # Those of a transposed convolution lie over its output.
+    windows = None if isinstance(layer, Transposed) else getattr(layer, "windows", None)
     plain = registry.is_built_in(layer) and not isinstance(layer.activation, Layer)
     return windows if plain and isinstance(windows, Windows) and not windows.same else None
 

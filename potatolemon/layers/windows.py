@@ -16,11 +16,11 @@ from potatolemon.support.arrays import Array, Shape
 AXES = {1: "steps, channels", 2: "height, width, channels"}
 
 
-def per_axis(name: str, value: Any, rank: int) -> Shape:
+def per_axis(name: str, value: Any, rank: int, least: int = 1) -> Shape:
     values = value if isinstance(value, tuple | list) else (value,) * rank
     if len(values) != rank:
         raise ValueError(f"{name} must be one number, or {rank} of them; received {value!r}.")
-    return tuple(whole(name, v) for v in values)
+    return tuple(whole(name, v, least) for v in values)
 
 
 class Windows:

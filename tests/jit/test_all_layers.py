@@ -27,6 +27,19 @@ IMAGE_LAYERS = st.one_of(
         ]
     ),
 )
+MORE_IMAGE_LAYERS = {
+    "transposed": lambda: layers.Conv2DTranspose(9, 3, 2, "same", activation="relu"),
+    "transposed to one channel": lambda: layers.Conv2DTranspose(1, 3, padding="same"),
+    "transposed to few channels": lambda: layers.Conv2DTranspose(2, (4, 3), 2, output_padding=1),
+    "transposed with gaps": lambda: layers.Conv2DTranspose(5, 2, (3, 2), use_bias=False),
+    "nearest": lambda: layers.UpSampling2D((3, 2)),
+    "bilinear": lambda: layers.UpSampling2D((2, 5), interpolation="bilinear"),
+    "padding": lambda: layers.ZeroPadding2D(((0, 1), (2, 3))),
+    "flip": layers.RandomFlip,
+    "translation": lambda: layers.RandomTranslation(0.9, 0.2, "wrap", "nearest"),
+    "rotation": lambda: layers.RandomRotation(0.5),
+    "zoom": lambda: layers.RandomZoom(0.5, 0.9, "constant", fill_value=2),
+}
 IMAGE_ENDS = "Flatten", "GlobalMaxPooling2D", "GlobalAveragePooling2D"
 SEQUENCE_LAYERS = {
     "rnn": lambda x, n: layers.SimpleRNN(n, return_sequences=True, go_backwards=True)(x),
@@ -116,6 +129,18 @@ def test_each_sequence_layer(name):
 
     rng = np.random.default_rng(0)
     assert_agrees((make, rng.integers(7, size=(27, 5)), rng.normal(size=(27, 5, 2))), "float64")
+
+
+@pytest.mark.parametrize("name", MORE_IMAGE_LAYERS)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_each_layer_that_moves_pixels(name, dtype):
+    def make(dtype):
+        stack = layers.Conv2D(11, 1), MORE_IMAGE_LAYERS[name](), layers.Conv2D(2, 1)
+        return Model([Input((5, 9, 3)), *stack], seed=0, dtype=dtype)
+
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(27, 5, 9, 3)), rng.normal(size=(27, *make(dtype).output_shape))
+    assert_agrees((make, x, y), dtype)
 
 
 def test_several_inputs_and_outputs():

@@ -74,6 +74,17 @@ CASES = [  # a layer, and the shape of an example
     (layers.Conv1D(2, 2, 2, "causal"), SIGNAL),
     (layers.Conv2D(2, 3, padding="same", dilation_rate=(2, 1)), (7, 6, 3)),
     (layers.Conv2D(2, 2, dilation_rate=3), IMAGE),
+    (layers.Conv1DTranspose(2, 3, 2, activation="tanh"), SIGNAL),
+    (layers.Conv2DTranspose(3, 3, 2, "same"), (3, 4, 2)),
+    (layers.Conv2DTranspose(1, 3, padding="same", use_bias=False), IMAGE),
+    (layers.Conv2DTranspose(2, (1, 2), (3, 2), output_padding=1), (3, 4, 2)),
+    (layers.UpSampling2D((1, 3)), IMAGE),
+    (layers.UpSampling2D((4, 3), interpolation="bilinear"), (2, 3, 2)),
+    (layers.ZeroPadding2D(((1, 0), (2, 3))), IMAGE),
+    (layers.RandomFlip(), IMAGE),
+    (layers.RandomTranslation(0.9, 0.3, "wrap", "nearest"), IMAGE),
+    (layers.RandomRotation(0.4), IMAGE),
+    (layers.RandomZoom(0.5, 0.9, "constant", fill_value=2), IMAGE),
     (layers.SimpleRNN(4, return_sequences=True, use_bias=False), SIGNAL),
     (layers.LSTM(4), SIGNAL),
     (layers.LSTM(2, "softplus", dropout=0.3, recurrent_dropout=0.3, return_sequences=True), SIGNAL),
@@ -91,6 +102,7 @@ CASES = [  # a layer, and the shape of an example
 # These take several inputs or are made of other layers, and have tests of their own.
 JOINING = {"Add", "Average", "Concatenate", "Dot", "Multiply", "Subtract", "Operation", "Model"}
 JOINING |= {"Masking", "WithMask"}
+JOINING |= {"TableVectorization", "TextVectorization"}  # which read raw data, and have no gradient
 every_layer = pytest.mark.parametrize(("layer", "shape"), CASES, ids=str)
 
 
