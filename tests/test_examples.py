@@ -29,7 +29,8 @@ RANGES = {  # for each line that ends in a figure, where it must lie
 
 
 def test_the_tables_have_every_example():
-    assert {*CASES, *RANGES, "addition", "gpt"} == {path.stem for path in EXAMPLES.glob("*.py")}
+    elsewhere = {"addition", "forecast", "gpt", "vae"}
+    assert {*CASES, *RANGES, *elsewhere} == {path.stem for path in EXAMPLES.glob("*.py")}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -55,3 +56,15 @@ def test_the_example_reaches_its_marks(name, capsys):
     found = re.findall(r": ([\d.]+)%?$", capsys.readouterr().out, re.MULTILINE)
     for figure, (least, most) in zip(found, RANGES[name], strict=True):
         assert least <= float(figure) <= most, found
+
+
+def test_the_vae_learns_and_draws_a_sheet_of_different_digits(monkeypatch, tmp_path, capsys):
+    plt = pytest.importorskip("matplotlib.pyplot")
+    monkeypatch.setattr(datasets.mnist, "load_data", stand_ins.mnist)
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(EXAMPLES / "vae.py"))["main"](epochs=8, batch_size=8, side=2)
+    loss = float(re.search(r"last epoch: ([\d.]+)", capsys.readouterr().out)[1])
+    # Ignoring the code gives 244 at best, and copying every pixel exactly would give 140.
+    assert 140 < loss < 235
+    digits = plt.imread("vae.png")[..., 0].reshape(2, 28, 2, 28)
+    assert digits.std(axis=(0, 2)).max() > 0.2
