@@ -66,8 +66,11 @@ nav:
       - 13. Where the time goes: series/13-compiling.md
   - Look it up:
       - data.md
+      - raw-data.md
       - training.md
+      - judging.md
       - branching.md
+      - images.md
       - sequences.md
       - gradients.md
       - keras.md

@@ -16,7 +16,8 @@ def scaling(options):
         times = at_best(race_fit(what, entrants(names, workload), options, workload)[0])
         return {who: 1e3 * time * workload.steps for who, time in times.items()}
 
-    names = [name for name in ("potatolemon", "numpy") if options.wants(name)]
+    # By default one size might be compiled and the other not, which would say nothing of growth.
+    names = [name for name in ("jit", "numpy") if options.wants(name)]
     rows = {}
     for name in options.workload:
         base = WORKLOADS[name]

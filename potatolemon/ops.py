@@ -24,7 +24,7 @@ max maximum mean min minimum moveaxis multiply not_equal ones_like pad power pro
 roll round shape sign sin sort split sqrt square squeeze stack std subtract sum swapaxes
 take_along_axis tanh tensordot tile transpose tril triu var where zeros_like
 """
-_ACTIVATIONS = "log_softmax relu selu sigmoid silu softplus"
+_ACTIVATIONS = "log_softmax mish relu selu sigmoid silu softplus"
 globals().update({name: getattr(np, name) for name in _FROM_NUMPY.split()})
 globals().update({name: getattr(activations, name) for name in _ACTIVATIONS.split()})
 

@@ -35,7 +35,7 @@ def one_thread():
 
 def expected_failures(estimator):
     reason = "A weight of 2 equals a repeated row only on average: the batches differ."
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {f"check_sample_weight_equivalence_on_{x}_data": reason for x in ("dense", "sparse")}
 
 
 @parametrize_with_checks(

@@ -29,7 +29,7 @@ BAD = {
     "masked rows": ((list(np.ma.array(X, mask=np.c_[GAP, GAP, GAP])), Y), "missing.* row 5"),
     "masked weights": ((FRAME, Y, np.ma.array(IDS, mask=GAP)), "sample_weight has a missing"),
     "negative weights": ((FRAME, Y, -Y), "negative in row 1"),
-    "dates in x": ((FRAME.assign(b=pd.Timestamp(0)), Y), "must hold numbers.* column 'b'"),
+    "a word in x": ((FRAME.assign(b=FRAME["b"].mask(GAP, "x")), Y), "'x' in row 5, column 'b'"),
     "array of dates": ((X.astype(int).astype("M8[D]"), Y), "must hold numbers"),
 }
 

@@ -17,7 +17,9 @@ def new_model(*first, outputs=3):
 def test_from_the_first_error_to_species_names(tmp_path):
     frame = pd.read_csv(datasets.penguins.CSV_PATH)
     x, model = frame.drop(columns=["species", "year"]), new_model(outputs=2)
-    with pytest.raises(ValueError, match=r"'Torgersen' in row 0, column 'island'.*get_dummies"):
+    with pytest.raises(
+        ValueError, match=r"'Torgersen' in row 0, column 'island'.*TableVectorization"
+    ):
         model.fit(x, frame["species"])
     x = pd.get_dummies(x)
     with pytest.raises(ValueError, match=r"row 3, column 'bill_length_mm'.*dropna"):

@@ -35,7 +35,7 @@ def test_a_part_shows_what_has_changed_since():
     assert str(optimizer) == "SGD(learning_rate=0.01)"
 
 
-class Holder(layers.Layer):
+class Keeper(layers.Layer):
     def __init__(self, held):
         super().__init__()
         self.held = held
@@ -47,12 +47,12 @@ class Unprintable:
 
 
 def test_whatever_a_part_holds_it_stays_short():
-    assert repr(Holder(np.zeros((500, 9)))) == "Holder(held=<ndarray (500, 9)>)"
-    circle = Holder(None)
+    assert repr(Keeper(np.zeros((500, 9)))) == "Keeper(held=<ndarray (500, 9)>)"
+    circle = Keeper(None)
     circle.held = circle
     held = list(range(10**5)), "x" * 10**5, [["word" * 9] * 9] * 9, Unprintable(), 10**5000, circle
-    for text in map(repr, [*map(Holder, held), Holder.__new__(Holder)]):
-        assert text.startswith("Holder(")
+    for text in map(repr, [*map(Keeper, held), Keeper.__new__(Keeper)]):
+        assert text.startswith("Keeper(")
         assert len(text) <= 200
 
 
@@ -64,3 +64,18 @@ def test_a_history_shows_its_last_epoch():
     history.record(3, {"map": np.zeros((99, 99))} | dict.fromkeys(map(str, range(99)), 0))
     assert "map=<ndarray (99, 99)>" in repr(history)
     assert len(repr(history)) < 200
+
+
+def test_a_model_shows_its_layers():
+    model = Model([layers.Dense(2)], seed=0)
+    assert repr(model) == "Model(seed=0, layers=[Dense(units=2, name='dense')])"
+
+
+def test_parts_that_print_alike_are_not_mistaken_for_each_other():
+    class Apply(layers.Layer):
+        def call(self, x, part):
+            return part(x)
+
+    x, apply = Input((3,)), Apply()
+    parts = layers.Lambda(lambda x: x[:, :1]), layers.Lambda(lambda x: x[:, :2])
+    assert [apply(x, part=part).shape for part in parts] == [(None, 1), (None, 2)]

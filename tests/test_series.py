@@ -147,6 +147,7 @@ def test_fit_and_predict_never_copy_all_the_windows():
         lambda rng: rng.normal(size=(300, 3)),
         lambda rng: np.arange(300.0)[:, None],
         lambda rng: rng.integers(2, size=(300, 1)),
+        lambda rng: np.eye(300)[:, [150]] + np.eye(300)[:, [250]],  # rain on two days
         lambda rng: pd.DataFrame(rng.normal(size=(300, 2)).cumsum(axis=0).round()),
     ],
 )

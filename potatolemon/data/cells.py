@@ -45,10 +45,15 @@ def some(names: Any) -> str:
     return short.repr(list(names))
 
 
+def _is_x(name: str) -> bool:
+    return name.partition("[")[0] in ("x", "X", "data")
+
+
 def unusable(name: str, where: str, what: str = "a missing value (NaN)") -> ValueError:
+    advice = " Or start the model with layers.TableVectorization, which fills gaps."
     return ValueError(
         f"{name} has {what} in {where}, counting from 0. Drop such rows or fill them in (with a "
-        "frame: dropna or fillna)."
+        f"frame: dropna or fillna).{advice * (_is_x(name) and 'missing' in what)}"
     )
 
 
@@ -77,8 +82,12 @@ def as_numbers(array: Array, name: str, column: str | None = None) -> Array:
     # In a column of numbers that was read as text, the culprit is the cell that does not parse.
     stray = next((i for i in strays if not _reads_as_number(cells[i])), strays[0])
     value = str(cells[stray]) if isinstance(cells[stray], str | np.generic) else cells[stray]
+    advice = (
+        " For a raw table, with categories and dates, start the model with "
+        "layers.TableVectorization; for sentences, with layers.TextVectorization."
+    )
     raise ValueError(
         f"{name} must hold numbers, but has {value!r} in "
         f"{place(np.unravel_index(stray, array.shape), column)}. Convert that column to numbers, "
-        "encode its categories (for example with pandas.get_dummies), or leave it out."
+        f"or leave it out.{advice * _is_x(name)}"
     )

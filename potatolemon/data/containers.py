@@ -41,7 +41,7 @@ def column_names(data: Any) -> Names:
     """Return the columns of a frame, a record array or a dict, else `None`."""
     if isinstance(data, np.ndarray):
         names: Any = data.dtype.names
-    elif hasattr(type(data), "toarray"):  # a sparse matrix, which may be a dict
+    elif is_sparse(data):  # which may be a dict
         names = None
     elif hasattr(type(data), "column_names"):  # an Arrow table, whose `columns` are the values
         names = data.column_names
@@ -58,7 +58,7 @@ def unpacked(data: Any, name: str) -> Any:
     """Return a frame, which gives a column for each of its `column_names`, or else an array."""
     if type(data) is np.ndarray and data.ndim and data.dtype.kind != "O":
         return data
-    if hasattr(type(data), "toarray"):
+    if is_sparse(data):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     if fields := _fields(data, name):
         return _from_columns(*fields, name)
@@ -74,6 +74,26 @@ def unpacked(data: Any, name: str) -> Any:
     return array if names is None else Frame(names, array)
 
 
+def is_sparse(data: Any) -> bool:
+    return hasattr(type(data), "toarray")
+
+
+def listed(column: Any) -> list[Any]:
+    """Return a column's cells as Python values. An array of text would pad each to the longest."""
+    for method in "to_pylist", "to_list", "tolist":
+        if hasattr(column, method):
+            return list(getattr(column, method)())
+    return list(column)
+
+
+def named_values(row: Any, name: str) -> dict[Any, Any] | None:
+    """Return a dict, a named tuple, a record or a row of a pandas frame as a dict."""
+    if hasattr(row, "iloc"):
+        return row.to_dict() if row.ndim == 1 and row.index.dtype.kind == "O" else None
+    fields = None if is_sparse(row) else _fields(row, name)
+    return fields and dict(zip(*fields))
+
+
 def as_array(data: Any, name: str) -> Array:
     """Return the values alone."""
     data = unpacked(data, name)
@@ -86,10 +106,10 @@ def is_named_row(data: Any, columns: list[str] | None) -> bool:
         named = data.ndim == 1 and data.index.dtype.kind == "O"
         return bool(named and columns and columns[0] in data.index.tolist())
     fields = _fields(data, "x")
-    return fields is not None and bool(fields[0]) and not any(map(_is_column, fields[1]))
+    return fields is not None and bool(fields[0]) and not any(map(is_column, fields[1]))
 
 
-def _is_column(value: Any) -> bool:
+def is_column(value: Any) -> bool:
     return hasattr(value, "__len__") and not np.isscalar(value)
 
 
@@ -127,7 +147,7 @@ def _fields(row: Any, name: str) -> tuple[list[Any], list[Any]] | None:
 def _from_columns(names: list[Any], columns: list[Any], name: str) -> Frame:
     if not names:
         raise ValueError(f"{name} is empty: it has no columns.")
-    if not any(map(_is_column, columns)):
+    if not any(map(is_column, columns)):
         raise single_row(name)
     titled = {f"{name}[{key!r}]": column for key, column in zip(names, columns)}
     arrays = {title: as_array(column, title) for title, column in titled.items()}

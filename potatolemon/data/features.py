@@ -37,15 +37,13 @@ def conform(x: Table, expected: Shape) -> Table:
     )
 
 
-def require_all_used(data: Any, table: Table) -> None:
-    """Refuse a frame with columns that `table` left out, since they were surely meant to count."""
-    names = column_names(data) or []
-    if table.columns and len(names) > len(table.columns):
-        used = set(table.columns)
-        extra = [name for name in names if str(name) not in used]
+def require_all_used(data: Any, name: str, known: list[str] | None) -> None:
+    """Refuse a frame with columns beyond the `known`, since they were surely meant to count."""
+    used = set(known or ())
+    if used and (extra := [one for one in column_names(data) or [] if str(one) not in used]):
         raise ValueError(
-            f"{table.name} has the columns {some(extra)}, which the model has no place for: it "
-            f"knows {some(table.columns)}. Leave them out, or make a new model."
+            f"{name} has the columns {some(extra)}, which the model has no place for: it "
+            f"knows {some(known)}. Leave them out, or make a new model."
         )
 
 

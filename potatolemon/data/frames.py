@@ -15,23 +15,28 @@ _FEW_ROWS = 256  # below which asking for a column takes longer than copying it
 _PLAIN_TYPE = re.compile(r"((u?int|float)(8|16|32|64)?|double|bool(ean)?)(\[pyarrow\])?", re.I)
 
 
-def read_columns(
-    frame: Any, labels: list[Any], wanted: list[str] | None, name: str
-) -> tuple[list[str], Array | list[Array]]:
-    """Return the names and numbers of the `wanted` columns, or of all: as one array, or a list."""
+def positions_of(labels: list[Any], wanted: list[str] | None, name: str) -> dict[str, int]:
+    """Find the `wanted` columns, or all, among a frame's labels."""
     found = dict(zip(map(str, labels), range(len(labels))))
     if len(found) < len(labels):
         twice = Counter(map(str, labels)).most_common(1)[0][0]
         raise ValueError(f"{name} has two columns named {twice!r}. Rename or drop one.")
-    wanted = wanted or list(found)
-    if missing := [column for column in wanted if column not in found]:
+    if missing := [column for column in wanted or () if column not in found]:
         raise ValueError(
             f"{name} lacks the columns {some(missing)} that the model was fitted on. "
             f"It has {some(found)}."
         )
+    return {column: found[column] for column in wanted} if wanted else found
+
+
+def read_columns(
+    frame: Any, labels: list[Any], wanted: list[str] | None, name: str
+) -> tuple[list[str], Array | list[Array]]:
+    """Return the names and numbers of the `wanted` columns, or of all: as one array, or a list."""
+    found = positions_of(labels, wanted, name)
+    wanted, positions = list(found), list(found.values())
     if not (wanted and len(frame)):
         return wanted, np.empty((len(frame), len(wanted)))
-    positions = [found[column] for column in wanted]
     if (block := _at_once(frame, labels, positions)) is not None:
         return wanted, block
     columns = [

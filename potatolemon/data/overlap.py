@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from potatolemon.data.table import Table
+from potatolemon.data.table import BLOCK, Table
 from potatolemon.support.arrays import Array
 
 _RUNS = (9, 65)  # rows in a row: a few will do for real numbers, but tokens and bits need more
@@ -19,6 +19,8 @@ def rows_overlap(x: Table) -> bool:
     """Say if some column repeats another one row later, in a few runs of rows."""
     if math.prod(x.shape[1:]) < 2:
         return False
+    if _slides(x):
+        return True
     for length in {min(run, len(x)) for run in _RUNS}:
         for start in np.unique(np.linspace(0, len(x) - length, 4, dtype=int)):
             rows = (x.take(slice(i, i + 1)).ravel() for i in range(start, start + length))
@@ -26,6 +28,14 @@ def rows_overlap(x: Table) -> bool:
             if _repeats(run[:, :-1], run[:, 1:]):
                 return True
     return False
+
+
+def _slides(x: Table) -> bool:
+    """Say if each row is exactly the one before, a step on. That shows even if most steps are 0."""
+    rows = x.take(slice(0, 3 + BLOCK // math.prod(x.shape[1:])))
+    shared = rows[1:, :-1]
+    varies = shared.size >= 16 and (shared != shared[0, 0]).any()
+    return bool(varies and np.array_equal(shared, rows[:-1, 1:]))
 
 
 def _repeats(now: Array, later: Array) -> bool:

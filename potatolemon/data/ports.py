@@ -4,13 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from potatolemon.data.containers import column_names
+from potatolemon.data.containers import column_names, is_sparse
 from potatolemon.support.arguments import hint
 
 
 def is_several(x: Any) -> bool:
     """Tell a list or dict of arrays from a list of numbers."""
-    if not (isinstance(x, list | tuple | dict) and x):
+    if not isinstance(x, list | tuple | dict) or is_sparse(x) or not x:
         return False
     return all(getattr(item, "shape", ()) for item in (x.values() if isinstance(x, dict) else x))
 

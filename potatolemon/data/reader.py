@@ -10,13 +10,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from potatolemon.data import features, labels
-from potatolemon.data.containers import column_names, unpacked
+from potatolemon.data.containers import column_names, is_sparse, unpacked
 from potatolemon.data.examples import Examples
 from potatolemon.data.order import require_same_order
 from potatolemon.data.ports import Ports, is_several
+from potatolemon.data.prepared import Prepared, from_sparse
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind, Targets, Task, class_ids, read_targets, without_filler
+from potatolemon.support import nest
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array, Shape
 
@@ -72,14 +74,10 @@ class Reader:
             list_of_one = is_several(data) and not isinstance(data, dict) and len(data) == 1
             if list_of_one and inlet.shape and len(data[0].shape) > len(inlet.shape):
                 data = data[0]  # `[x]` holds the whole input, and is no batch of one row
-            frame = unpacked(data, title) if complete else data
-            columns, integers = inlet.columns, inlet.keeps_integers
-            table = Table(frame, title, self.dtype, columns, keep_integers=integers)
-            if complete:
-                features.require_all_used(frame, table)
+            table = self._table(data, title, inlet, complete)
             shape = inlet.shape or self._choose_shape(table, ports)
             tables.append(features.conform(table, shape))
-            learned.append(Inlet(shape, columns or table.columns, integers))
+            learned.append(inlet._replace(shape=shape, columns=inlet.columns or table.columns))
             _require_rows(tables[0], title, len(table))
         if len(given) > 1:
             require_same_order(**given)
@@ -92,6 +90,19 @@ class Reader:
                 learned = free
         self.schema, self.tables = Schema(tuple(learned), self.schema.tasks, ports), tables
         return tables
+
+    def _table(self, data: Any, title: str, inlet: Inlet, complete: bool) -> Table:
+        if isinstance(data, Table):
+            return data
+        if inlet.encoder:
+            return inlet.encoder.read(data, title, self.dtype, complete)
+        if is_sparse(data):
+            return from_sparse(data, title, self.dtype)
+        frame = unpacked(data, title) if complete else data
+        table = Table(frame, title, self.dtype, inlet.columns, keep_integers=inlet.keeps_integers)
+        if complete:
+            features.require_all_used(frame, title, table.columns)
+        return table
 
     def _choose_shape(self, x: Table, ports: Ports) -> Shape:
         """Choose the input shape of a model that was given none."""
@@ -129,6 +140,8 @@ class Reader:
         if not any(outlet.wanted for outlet in outlets):  # for a train_step that has its own loss
             outputs = Ports.like(y if is_several(y) else None)
             outlets = [Outlet((), None)] * len(outputs.names)
+        if _is_balanced(class_weight) and not complete:
+            raise ValueError("class_weight='balanced' needs all of y at once. Give a dict instead.")
         idle = [name for name, outlet in zip(outputs.names, outlets) if not outlet.wanted]
         parts = zip(
             outputs.titles("y"),
@@ -160,9 +173,10 @@ class Reader:
         y = unpacked(given, "y")
         names = column_names(y)
         _require_rows(self.tables[0], "y", len(y), y.shape[-1] if names is None else len(names))
-        for x in whole_x.values():
-            frame = unpacked(x, "x") if names or hasattr(given, "name") else None
-            features.require_no_answers(frame, given if names is None else y)
+        if names or hasattr(given, "name"):
+            for x, table in zip(whole_x.values(), self.tables):
+                frame = table.raw if isinstance(table, Prepared) else unpacked(x, "x")
+                features.require_no_answers(frame, given if names is None else y)
         if not outlet.wanted:
             return Table(y, "y", self.dtype, keep_integers=True).checked(), task
         settings = outlet.shape, outlet.wanted, task, self.dtype, bool(whole_x)
@@ -178,7 +192,8 @@ class Reader:
 
     def _batches(self, size: int = 32) -> Iterator[Any]:
         for start in range(0, len(self.tables[0]), size):
-            yield self.schema.ports.join([x.take(slice(start, start + size)) for x in self.tables])
+            rows = slice(start, start + size)
+            yield self.schema.ports.join([Table.of(x.take(rows)) for x in self.tables])
 
     def _weights(
         self, y: Any, task: Task, outlet: Outlet, by_row: Any, by_class: Any
@@ -237,12 +252,23 @@ def read_weights(weight: Any, shape: Shape, dtype: DTypeLike) -> Array:
     return weights
 
 
+def _is_balanced(class_weight: Any) -> bool:
+    return any(isinstance(one, str) and one == "balanced" for one in nest.leaves(class_weight))
+
+
 def _weights_by_class(class_weight: Any, y: Targets, task: Task, outputs: int) -> Array:
-    if not isinstance(class_weight, Mapping):
-        raise TypeError(f"class_weight must be a dict of label: weight; received {class_weight!r}.")
+    if not (isinstance(class_weight, Mapping) or _is_balanced(class_weight)):
+        raise TypeError(
+            "class_weight must be 'balanced' or a dict of label: weight; received "
+            f"{class_weight!r}."
+        )
     ids = class_ids(y, task.kind)
     if ids is None:
         raise ValueError("class_weight needs one class for each row of y. Use sample_weight.")
+    if isinstance(class_weight, str):  # each class that is present weighs the same in all
+        counts = np.bincount(ids)
+        balanced: Array = len(ids) / (np.count_nonzero(counts) * counts[ids])
+        return balanced
     classes = np.arange(max(outputs, 2)) if task.classes is None else task.classes
     weights = np.ones(max(outputs, 2))
     weights[labels.positions(list(class_weight), classes, "class_weight")] = [

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from potatolemon.data.ports import Ports
+from potatolemon.data.prepared import Encoder
 from potatolemon.data.targets import Task
 from potatolemon.support.arrays import Shape
 
@@ -14,6 +15,7 @@ class Inlet(NamedTuple):
     shape: Shape | None = None
     columns: list[str] | None = None
     keeps_integers: bool = False  # since they may be ids
+    encoder: Encoder | None = None  # if the input is a raw table or text
 
 
 @dataclass(frozen=True)

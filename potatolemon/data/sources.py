@@ -51,7 +51,8 @@ def _is_batch(item: Any) -> bool:
     if not (isinstance(item, tuple | list) and len(item) in (2, 3)):
         return False
     x = item[0]
-    return bool(getattr(x, "shape", ())) or isinstance(x, Mapping) or is_several(x)
+    raw = isinstance(x, list) and bool(x) and isinstance(x[0], str | dict)
+    return bool(getattr(x, "shape", ())) or isinstance(x, Mapping) or is_several(x) or raw
 
 
 def require_source(x: Any) -> None:

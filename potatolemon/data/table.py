@@ -57,6 +57,11 @@ class Table:
         if keep_integers and all(part.dtype.kind in "iu" for part in nest.leaves(source)):
             self.dtype = np.dtype(np.intp)
 
+    @staticmethod
+    def of(rows: Array, name: str = "x") -> "Table":
+        """Wrap rows that were taken from a table, so that a model takes them as they are."""
+        return Table(rows, name, rows.dtype, may_flatten=True)
+
     def _require_digits(self) -> None:
         if self.dtype != np.float32:
             return
@@ -118,6 +123,13 @@ class Table:
             with np.errstate(over="ignore"):
                 block = self.take_finite(slice(start, start + step))
             yield block
+
+    def whole(self) -> Array:
+        """Return a checked copy of all the rows."""
+        out, start = np.empty(self.shape, self.dtype), 0
+        for block in self.blocks():
+            out[start : (start := start + len(block))] = block
+        return out
 
     def checked(self) -> "Table":
         """Check every value now, so that later `take`s need not."""

@@ -89,7 +89,7 @@ def _read_frame(
     """Match columns by name. Those of a one-hot frame are named after the classes."""
     known = [] if task.classes is None else [str(label) for label in task.classes.tolist()]
     table = Table(y, "y", dtype, known if set(known) == set(map(str, names)) else task.columns)
-    require_all_used(y, table)
+    require_all_used(y, "y", table.columns)
     targets, learned = _read_numbers(table, output, wanted, task)
     if task.kind is None and task.classes is None and learned.kind == "categorical":
         numbers = {str(name): name for name in names if is_number(name)}

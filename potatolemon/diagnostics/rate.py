@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from potatolemon.data.table import Table
 from potatolemon.diagnostics.probe import Probe
 from potatolemon.diagnostics.report import Finding, Kind
 from potatolemon.optimizers import SGD
 from potatolemon.optimizers.settings import DivergenceError
+from potatolemon.support import nest
 
 _TRIAL_STEPS, _TRIAL_BATCH = 64, 32
 CLEARLY_LOWER = 0.8  # a loss is clearly lower than another when under this share of it
@@ -23,7 +25,7 @@ def _trial(probe: Probe, rate: float) -> float:
     pupil.trainer.given_metrics, pupil.trainer.heads = None, []
     epochs = math.ceil(_TRIAL_STEPS / math.ceil(probe.rows / _TRIAL_BATCH))
     try:
-        pupil.fit(probe.x, probe.y, _TRIAL_BATCH, epochs, verbose=0)
+        pupil.fit(nest.mapped(Table.of, probe.x), probe.y, _TRIAL_BATCH, epochs, verbose=0)
     except DivergenceError:
         return math.inf
     loss = probe.score(pupil)

@@ -8,14 +8,15 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from potatolemon import callbacks, layers, optimizers, regularizers
-from potatolemon.data.containers import Frame, column_names
+from potatolemon.data.containers import Frame, column_names, is_sparse
 from potatolemon.data.reader import require_some_weight
 from potatolemon.data.schema import Inlet, Schema
+from potatolemon.data.table import Table
 from potatolemon.estimators import reading
 from potatolemon.estimators.portable import Portable
 from potatolemon.models import Model
@@ -39,6 +40,7 @@ class Network(Portable):
     validation_split: float = 0.0
     patience: int | None = None
     standardize: bool = True
+    table: Any = None
     random_state: Any = None
     verbose: int = 0
 
@@ -76,20 +78,41 @@ class Network(Portable):
         optimizer.learning_rate, optimizer.state = rate, {}
         return optimizer
 
+    def _features(self, X: Any) -> tuple[Any, layers.TableVectorization | None]:
+        """Return what to train on, and for a raw table a layer that is adapted to these rows."""
+        opened = reading.features(X, self)
+        if self.table is None and not reading.is_raw_table(opened):
+            return opened, None
+        if not isinstance(self.table, layers.TableVectorization | None):
+            raise TypeError(f"table must be a layers.TableVectorization; received {self.table!r}.")
+        # A fold may well be the only one with some rare category.
+        settings = self.table.settings() if self.table else {"new_categories": "warn"}
+        table = layers.TableVectorization(**settings)
+        table.adapt(X)
+        return X, table
+
+    def _scaled(self, x: Any, weight: Array | None) -> tuple[Any, list[Any]]:
+        """Return the inputs for training, and the layers that do the same to raw ones."""
+        start = layers.Input(x.shape[1:])
+        if not self.standardize:
+            return x, [start]
+        if is_sparse(x):  # whose zeros must stay zeros
+            scaler = MaxAbsScaler()
+            return scaler.fit_transform(x), [start, layers.Rescaling(1 / scaler.scale_)]
+        scaler = StandardScaler()
+        x = scaler.fit_transform(x, sample_weight=weight)
+        return x, [start, layers.Normalization(mean=scaler.mean_, variance=scaler.scale_**2)]
+
     def _train(
-        self, x: Array, y: Array, weight: Array | None, last: str | None, loss: str
+        self, x: Any, table: Any, y: Array, weight: Array | None, last: str | None, loss: str
     ) -> Model:
         """Learn in float32 on standardized inputs. Return a float64 model that takes raw ones."""
-        front = []
-        if self.standardize:
-            scaler = StandardScaler()
-            x = scaler.fit_transform(x, sample_weight=weight)
-            front.append(layers.Normalization(mean=scaler.mean_, variance=scaler.scale_**2))
+        x, front = (x, [table]) if table else self._scaled(x, weight)
         if self.patience is not None and not self.validation_split:
             raise ValueError("patience watches the validation loss: also set validation_split=0.1.")
         stop = None if self.patience is None else callbacks.EarlyStopping(patience=self.patience)
         held_out = number("validation_split", self.validation_split, 0, 1)
-        rows = max(1, math.floor(len(x) * (1 - held_out)))
+        rows = max(1, math.floor(len(y) * (1 - held_out)))
         size = min(max(rows // 8, 32), 256) if self.batch_size is None else self.batch_size
         steps = whole("epochs", self.epochs) * math.ceil(rows / whole("batch_size", size))
         # The penalty stays the same while the evidence grows, so it fades for large data.
@@ -98,7 +121,7 @@ class Network(Portable):
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
 
-        pupil = Model(self._layers(y.shape[1], last, l2), seed=seed)
+        pupil = Model([table] * bool(table) + self._layers(y.shape[1], last, l2), seed=seed)
         pupil.compile(self._optimizer(steps), self._unpack("loss", self.loss or loss))
         options: Any = {"callbacks": stop, "validation_split": held_out, "sample_weight": weight}
         self.history_ = pupil.fit(x, y, size, self.epochs, self.verbose, **options)
@@ -106,14 +129,17 @@ class Network(Portable):
         self.validation_curve_ = self.history_.history.get("val_loss")
 
         stack = self._layers(y.shape[1], last, l2)
-        model = Model([layers.Input(x.shape[1:]), *front, *stack], seed=seed, dtype="float64")
+        model = Model([*front, *stack], seed=seed, dtype="float64")
         model.set_weights(pupil.get_weights())
         return model
 
-    def _adopt(self, model: Model, X: Any, schema: Schema) -> None:
+    def _adopt(self, model: Model, X: Any, x: Any, schema: Schema) -> None:
         """Become fitted, only now that nothing more can go wrong."""
+        table = model.inlets()[0].encoder
         model.schema = replace(model.schema, inlets=(Inlet(model.input_shape, schema.columns),))
-        self.model_, self.n_features_in_ = model, model.input_shape[0]
+        self.model_ = model
+        self.n_features_in_ = len(model.layers[0].kinds) if table else model.input_shape[0]
+        self._means = x.mean(axis=0, dtype=float) if schema.columns and not table else None
         if (names := column_names(X)) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         elif hasattr(self, "feature_names_in_"):
@@ -121,10 +147,21 @@ class Network(Portable):
 
     def _rows_to_predict(self, X: Any) -> Any:
         check_is_fitted(self, "model_")
-        X = reading.features(X, self)
-        if not isinstance(X, Frame | Mapping) and not (isinstance(X, np.ndarray) and X.dtype.names):
+        raw_table = self.model_.inlets()[0].encoder
+        X = X if raw_table else reading.features(X, self)
+        records = isinstance(X, np.ndarray) and X.dtype.names
+        if not (records or isinstance(X, Frame | Mapping) or (raw_table and not column_names(X))):
             validate_data(self, X, reset=False, skip_check_array=True)  # its rules for names
-        return X
+        if self._means is None or not column_names(X):
+            return X
+        # A frame's only gap may fall in the test fold. Fill it as a TableVectorization would.
+        x = Table(X, "X", np.float64, self.model_.columns).take(slice(None))
+        return np.where(np.isnan(x), self._means, x)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 def relative(weight: Array | None, factor: Array | None = None) -> Array | None:

@@ -29,17 +29,21 @@ class NetworkClassifier(ClassifierMixin, Network):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new network."""
-        X, labels = reading.features(X, self), reading.class_labels(y)
+        (X, table), labels = self._features(X), reading.class_labels(y)
         check_classification_targets(labels)
         classes, ids = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError("y has only 1 class, and a classifier needs two or more.")
-        x, weight, schema = reading.training_set(X, y, sample_weight, len(classes), "categorical")
+        x, weight, schema = reading.training_set(
+            X, y, sample_weight, len(classes), "categorical", table
+        )
         factor = compute_sample_weight(self.class_weight, labels) if self.class_weight else None
         weight = relative(weight, factor)
-        model = self._train(x, to_categorical(ids), weight, "softmax", "categorical_crossentropy")
+        model = self._train(
+            x, table, to_categorical(ids), weight, "softmax", "categorical_crossentropy"
+        )
         model.classes = classes
-        self._adopt(model, X, schema)
+        self._adopt(model, X, x, schema)
         self.classes_ = classes
         return self
 
@@ -80,6 +84,8 @@ class NetworkRegressor(RegressorMixin, Network):  # type: ignore[misc]
         validation_split: A share of the rows to hold out, for `validation_curve_`.
         patience: Stop after this many epochs with no better validation loss, and keep the best.
         standardize: Whether to scale inputs and quantities to mean 0 and variance 1 for training.
+        table: A `TableVectorization` whose settings to use. By default a frame with text, dates or
+            gaps gets one. Each `fit` adapts its own.
         random_state: Fixes the first weights, the shuffling, the split and dropout.
         verbose: As in `Model.fit`.
 
@@ -95,19 +101,19 @@ class NetworkRegressor(RegressorMixin, Network):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new network."""
-        X, table = reading.features(X, self), reading.quantities(y)
-        targets = table.take(slice(None)).reshape(len(table), -1)
+        (X, table), given = self._features(X), reading.quantities(y)
+        targets = given.take(slice(None)).reshape(len(given), -1)
         outputs = targets.shape[1]
-        x, weight, schema = reading.training_set(X, y, sample_weight, outputs, "regression")
+        x, weight, schema = reading.training_set(X, y, sample_weight, outputs, "regression", table)
         weight = relative(weight)
         if self.standardize:
             scaler = StandardScaler()
             targets = scaler.fit_transform(targets, sample_weight=weight)
-        model = self._train(x, targets, weight, None, "mse")
+        model = self._train(x, table, targets, weight, None, "mse")
         if self.standardize:
             model.add(layers.Rescaling(scaler.scale_, scaler.mean_))
-        self._adopt(model, X, schema)
-        self._flat, self._target_columns = len(table.shape) == 1, schema.task.columns
+        self._adopt(model, X, x, schema)
+        self._flat, self._target_columns = len(given.shape) == 1, schema.task.columns
         return self
 
     def predict(self, X: Any) -> Any:

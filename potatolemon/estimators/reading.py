@@ -9,23 +9,34 @@ import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d
 
 from potatolemon.data import labels
-from potatolemon.data.containers import as_array, column_names, unpacked
+from potatolemon.data.containers import as_array, column_names, is_sparse, unpacked
 from potatolemon.data.order import require_same_order
+from potatolemon.data.prepared import Encoder
 from potatolemon.data.reader import Reader, one_outlet, read_weights
-from potatolemon.data.schema import Schema
+from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind
 from potatolemon.support.arrays import Array
 
 
 def features(X: Any, estimator: Any) -> Any:
-    """Return `X` as a frame, or as an array with two axes. A frame keeps its index."""
+    """Return `X` as a frame, a sparse matrix or an array with two axes. A frame keeps its index."""
+    if is_sparse(X):
+        return check_array(X, "csr", ensure_all_finite=False, estimator=estimator, input_name="X")
     if column_names(X) is None and column_names(X := unpacked(X, "X")) is None:
         # Text and times are left to our own error, which says where they are.
         has_dict = X.dtype.kind == "O" and any(isinstance(cell, dict) for cell in X.flat)
         dtype = "numeric" if has_dict else None
         check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator, input_name="X")
     return X
+
+
+def is_raw_table(X: Any) -> bool:
+    """Tell a frame with text, dates or gaps from one that a network can take as it is."""
+    try:
+        return not (column_names(X) is None or Table(X, "X", np.float64).checked())
+    except ValueError:
+        return True
 
 
 def _require_given(y: Any) -> None:
@@ -50,8 +61,8 @@ def quantities(y: Any, columns: list[str] | None = None) -> Table:
 
 
 def training_set(
-    X: Any, y: Any, weight: Any, outputs: int, wanted: Kind
-) -> tuple[Array, Array | None, Schema]:
+    X: Any, y: Any, weight: Any, outputs: int, wanted: Kind, table: Encoder | None
+) -> tuple[Any, Array | None, Schema]:
     """Make every check that `Model.fit` would. Return the features, the weights and the names."""
 
     def output_shape(example: tuple[int, ...]) -> tuple[int]:
@@ -59,8 +70,10 @@ def training_set(
             raise ValueError(f"An estimator takes flat examples, but X has shape {example} each.")
         return (outputs,)
 
-    reader = Reader(Schema(), one_outlet(output_shape, wanted), np.float64)
+    reader = Reader(Schema((Inlet(encoder=table),)), one_outlet(output_shape, wanted), np.float64)
     examples = reader.examples(X, y, weight, complete=True)
+    if table or is_sparse(X):
+        return X, examples.weight, reader.schema
     x = examples.x.in_place()  # which spares a float32 array a copy of twice its size
     x = x if x is not None and x.dtype.kind == "f" else examples.x.take(slice(None))
     return x, examples.weight, reader.schema

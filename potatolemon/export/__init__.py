@@ -2,6 +2,7 @@
 
 import copy
 import json
+import warnings
 from collections.abc import Collection
 from typing import Any
 
@@ -21,6 +22,7 @@ from potatolemon.support import nest
 
 # Far apart, so that a slice or a branch that treats short inputs differently shows.
 _SHORT_AND_LONG = 3, 96
+_LEARNED = "vocabulary", "idf_weights"
 
 
 class ExportError(ValueError):
@@ -43,8 +45,23 @@ def to_onnx(model: Any, path: FilePath) -> None:
             errors.append(error)
     else:
         raise errors[0]
+    if model.inventory.encoders:
+        warnings.warn(_starts_after(model), stacklevel=4)
     with replacing(path) as file:
         file.write(content)
+
+
+def _starts_after(model: Any) -> str:
+    return (
+        f"The ONNX graph starts after {' and '.join(map(str, model.inventory.encoders))}: it takes "
+        "the numbers that such a layer gives, not raw data. The metadata says how they are made."
+    )
+
+
+def _recipe(encoder: Any) -> dict[str, Any]:
+    settings = encoder.settings().items()
+    plain = {k: getattr(v, "__name__", v) for k, v in settings if k not in _LEARNED}
+    return {"layer": type(encoder).__name__, "settings": plain, "learned": encoder.learned}
 
 
 def _blaming(layer: Any) -> Any:
@@ -99,8 +116,10 @@ def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
     ends, outputs = nest.leaves(results), model.ports_of(results)
 
     tasks = [model.schema.task_of(i) for i in range(len(ends))]
+    inlets = model.inlets()
     known = {
-        "columns": (model.schema.ports, [one.columns for one in model.inlets()]),
+        "columns": (model.schema.ports, [one.columns for one in inlets]),
+        "preparation": (model.schema.ports, [x.encoder and _recipe(x.encoder) for x in inlets]),
         "classes": (outputs, [None if t.classes is None else t.classes.tolist() for t in tasks]),
         "target_columns": (outputs, [task.columns for task in tasks]),
     }
@@ -109,6 +128,8 @@ def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
         for key, (named, values) in known.items()
         if any(values)
     }
+    if model.inventory.encoders:
+        metadata["note"] = _starts_after(model)
     inputs = _ports(starts, model.schema.ports, "input", taken=())
     named = _ports(ends, outputs, "output", taken=inputs)
     return graph.serialize(model.name or "model", inputs, named, metadata)

@@ -2,6 +2,12 @@
 
 from potatolemon.layers.activation import Activation, LeakyReLU, PReLU, ReLU, Softmax
 from potatolemon.layers.attention import MultiHeadAttention
+from potatolemon.layers.augmentation import (
+    RandomFlip,
+    RandomRotation,
+    RandomTranslation,
+    RandomZoom,
+)
 from potatolemon.layers.base import Layer
 from potatolemon.layers.cells import GRU, LSTM, SimpleRNN
 from potatolemon.layers.context import Context, Gradients
@@ -38,8 +44,11 @@ from potatolemon.layers.pooling import (
 )
 from potatolemon.layers.preprocessing import Normalization, Rescaling
 from potatolemon.layers.reshaping import Flatten, Reshape
+from potatolemon.layers.resizing import UpSampling2D, ZeroPadding2D
 from potatolemon.layers.sequences import Bidirectional, RepeatVector, TimeDistributed
 from potatolemon.layers.symbols import Input
+from potatolemon.layers.transposed import Conv1DTranspose, Conv2DTranspose
+from potatolemon.layers.vectorization import TableVectorization, TextVectorization
 
 # Keras's other spellings.
 InputLayer = Input
@@ -67,7 +76,9 @@ __all__ = [
     "Concatenate",
     "Context",
     "Conv1D",
+    "Conv1DTranspose",
     "Conv2D",
+    "Conv2DTranspose",
     "Dense",
     "Dot",
     "Dropout",
@@ -98,6 +109,10 @@ __all__ = [
     "Normalization",
     "PReLU",
     "PositionEmbedding",
+    "RandomFlip",
+    "RandomRotation",
+    "RandomTranslation",
+    "RandomZoom",
     "ReLU",
     "RepeatVector",
     "Rescaling",
@@ -106,7 +121,11 @@ __all__ = [
     "SimpleRNN",
     "Softmax",
     "Subtract",
+    "TableVectorization",
+    "TextVectorization",
     "TimeDistributed",
+    "UpSampling2D",
+    "ZeroPadding2D",
     "add",
     "average",
     "concatenate",

@@ -14,7 +14,7 @@ from potatolemon.data.reader import RankError
 from potatolemon.layers.symbols import Ending, Symbol, as_shape, batch_of, symbols_in
 from potatolemon.layers.tracing import trace
 from potatolemon.layers.weights import Owner
-from potatolemon.support import nest
+from potatolemon.support import nest, registry
 from potatolemon.support.arrays import Shape
 from potatolemon.support.lookalike import Options
 
@@ -179,7 +179,7 @@ class Building(Owner):
             output = Symbol((None, *shape), ending=self.ending(inputs[0].ending))
             width = math.prod(n or 1 for n in shape)
             return output.masked(self.masked_axes(inputs[0], output)), width
-        key = repr((inputs, options))
+        key = repr(nest.mapped(_identified, (inputs, options)))
         if key not in self.inventory.notes:
             if not symbols_in((inputs, options)):
                 raise TypeError(f"{self} takes arrays; received {inputs!r}.")
@@ -193,6 +193,11 @@ class Building(Owner):
         new = not self.built
         self.build_for(*inputs, **options)
         return trace(self, inputs, options, new)
+
+
+def _identified(value: Any) -> Any:
+    """Two parts may print alike, and yet give different shapes."""
+    return object.__repr__(value) if isinstance(value, registry.Configurable) else value
 
 
 def _unwired(value: Any) -> Any:

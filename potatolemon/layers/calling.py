@@ -18,7 +18,7 @@ from potatolemon.data.ports import is_several
 from potatolemon.data.table import Table
 from potatolemon.layers.building import Building
 from potatolemon.layers.context import Backward, Context, Gradients
-from potatolemon.layers.symbols import Node, Symbol, symbols_in
+from potatolemon.layers.symbols import Input, Node, Symbol, symbols_in
 from potatolemon.support import nest, registry
 from potatolemon.support.arrays import Array
 from potatolemon.support.lookalike import Lookalike, Options
@@ -85,6 +85,7 @@ class Calling(Building):
     check_gradient = True
     wired = False  # True for a model whose nodes say all that it does
     takes_ids = False  # True if integers reach `forward` as they are
+    encodes = False  # True if it turns a raw table or text into numbers, as the data enters a model
     supports_masking = False  # True if it treats each step alone, so that a mask can pass through
     handles_masks = False  # True if its `call` reads and sets the masks of tracked values itself
     differs_in_training = False
@@ -149,7 +150,8 @@ class Calling(Building):
             f"{self} is given padded sequences, and its result would depend on the padding. Use a "
             "layer that honours masks, such as a recurrent one, GlobalAveragePooling1D or "
             "LayerNormalization, or take the mask off with ops.unmask(x). A layer of your own that "
-            "treats each step alone may set supports_masking = True; any other takes mask=."
+            "treats each step alone may set supports_masking = True; any other takes mask=. "
+            "TextVectorization masks nothing if it is given an output_sequence_length."
         )
 
     def doubted(self, x: Any, context: Context) -> Any:
@@ -267,7 +269,7 @@ class Calling(Building):
             table = Table(x, "x", dtype, self.columns, keep_integers=has_ids)
             if self.by_hand and not has_ids:
                 table = conform(table, self.input_shape or table.shape[1:] or (1,))
-            return table.checked().take(slice(None)).copy()  # a tape may hold on to it
+            return table.whole()  # a copy, since a tape may hold on to it
 
         inputs = tuple(map(read, inputs))
         if not self.built:
@@ -307,6 +309,7 @@ class Calling(Building):
                     "so in a model it would never be trained. Compute it in a layer's call, or "
                     "pass a .copy() to use it as a constant."
                 )
+        inputs = nest.mapped(lambda x: x.read_by(self) if isinstance(x, Input) else x, inputs)
         if any(symbol.shape is None for symbol in symbols_in((inputs, options))):
             raise ValueError("The shapes are not known yet. Start the model with an Input.")
         return self.use(inputs, options, nest.mapped(Symbol.twin, self.outline(*inputs, **options)))

@@ -82,6 +82,9 @@ class Graph(Joined):
 
     # Chains.
 
+    def _shown(self) -> dict[str, Any]:
+        return super()._shown() | ({"layers": list(self.layers)} if self.made_of_wiring else {})
+
     def add(self, layer: Any) -> None:
         """Put a layer, or a whole model, on the end of a chain."""
         self._add(layer, {one.name for one in self.wiring.layers})
@@ -96,13 +99,19 @@ class Graph(Joined):
         if isinstance(layer, Input):
             if chain.layers or self.built:
                 raise ValueError("An Input can only be the first thing in a model.")
-            self._take_dtype([layer])
-            self.adopt(Chain(layer))
+            if not layer.raw:  # or else the next layer gives the shape
+                self._take_dtype([layer])
+                self.adopt(Chain(layer))
             return
         if not isinstance(layer, Layer):
             raise TypeError(f"Expected a layer such as Dense(8), or a model; received {layer!r}.")
         if any(inner is self for inner in layer.inventory.layers):
             raise ValueError("A model cannot contain itself.")
+        if layer.inventory.encoders and (chain.layers or self.built):
+            raise ValueError(
+                f"{layer} takes raw data, so it must come first. An Input before it needs "
+                "dtype='string' or dtype='table'."
+            )
         declared = layer.input_shape
         if isinstance(layer, Graph) and len(layer.schema.inlets) > 1:
             raise ValueError(f"{layer} has several inputs. Use it in Model(inputs, outputs).")

@@ -13,6 +13,7 @@ from potatolemon.data.schema import Inlet, Schema
 from potatolemon.layers import passes
 from potatolemon.layers.base import Layer
 from potatolemon.layers.masking import require_padding
+from potatolemon.layers.neurons import Neurons
 from potatolemon.layers.nodes import Plan
 from potatolemon.layers.symbols import Node, Symbol
 from potatolemon.layers.wiring import Wiring
@@ -152,7 +153,7 @@ class Joined(Layer):
                     node.columns[start] = inlet.columns
 
     def schema_for_reading(self) -> Schema:
-        if self.built or (self.wired and self.has_call):
+        if self.built or (self.wired and self.has_call) or self.inventory.encoders:
             return replace(self.schema, inlets=self.inlets())
         return Schema(self.inlets(), self.schema.tasks, takes_any=True)
 
@@ -163,9 +164,14 @@ class Joined(Layer):
             notes["has ids"] = any(layer.takes_ids for layer in self.inventory.layers)
             readers = ((start, self.wiring.readers(start)) for start in self.wiring.starts)
             notes["readers"] = [(start, nodes, sole_readers(nodes)) for start, nodes in readers]
+        if self.inventory.encoders and "encoders" not in notes:
+            notes["encoders"] = self._encoders()
         inlets = []
         starts = itertools.cycle(notes["readers"])  # a subclass has one start for all its inputs
         for inlet, (start, nodes, layers) in zip(self.schema.inlets, starts):
+            if encoder := notes.get("encoders", {}).get(start):
+                inlets.append(Inlet(encoder.input_shape, encoder.columns, encoder=encoder))
+                continue
             may_be_ids = notes["has ids"] or start.dtype.kind in "iu"
             known = [inlet.columns, *(one.columns for one in layers)]
             known += [node.columns.get(start) for node in nodes]
@@ -173,6 +179,33 @@ class Joined(Layer):
             keeps_integers = may_be_ids and not any(map(wants_floats, layers))
             inlets.append(Inlet(inlet.shape, columns, keeps_integers))
         return tuple(inlets)
+
+    def _encoders(self) -> dict[Symbol, Any]:
+        """Find the vectorization layer that each raw input goes to."""
+        starts, found = list(self.wiring.starts), {}
+        nodes = passes.flattened(self.wiring).nodes if self.wired else []
+        uses = [(n.layer, n.sources) for n in nodes] or [(self, starts * len(self.schema.inlets))]
+        for layer, sources in uses:
+            if held := layer.inventory.encoders:
+                readers = [other for other, its in uses if set(its) & set(sources)]
+                if len(held + sources + readers) > 3 or sources[0] not in set(starts):
+                    raise ValueError(
+                        f"{held[0]} takes raw data, so it needs an input of the model to itself. "
+                        "For several inputs, use Model(inputs, outputs)."
+                    )
+                found[sources[0]] = held[0]
+        ids = {n.outputs for n in nodes if n.layer.encodes and n.layer.takes_ids}
+        for node in nodes:
+            if isinstance(node.layer, Neurons) and ids.intersection(node.sources):
+                raise ValueError(
+                    f"{node.layer} would take the tokens' ids for quantities. Put an Embedding "
+                    "before it, or give TextVectorization output_mode='multi_hot'."
+                )
+        return found
+
+    def rely_on_encoders(self) -> None:
+        for encoder in self.inventory.encoders:
+            vars(encoder)["relied_on"] = True
 
 
 def sole_readers(readers: list[Node]) -> list[Any]:

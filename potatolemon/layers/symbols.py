@@ -67,8 +67,12 @@ class Symbol(Lookalike):
 class Input(Symbol):
     """Starts a model with the shape of one example. A size of `None` may vary from call to call.
 
-    A `dtype` with more digits than float32 makes the model float64.
+    A `dtype` with more digits than float32 makes the model float64. With "string" or "table" the
+    input is raw data for a `TextVectorization` or a `TableVectorization`, and needs no shape.
     """
+
+    raw = False
+    encoded: "Input | None" = None  # if it is raw: the numbers that take its place in a model
 
     @strict
     def __init__(
@@ -79,14 +83,28 @@ class Input(Symbol):
         name: str | None = None,
         input_shape: Any = (),
     ) -> None:
+        self.name, self.raw = name, dtype is str or str(dtype) in ("string", "str", "table")
+        if self.raw:
+            super().__init__(None)
+            return
         super().__init__((None, *as_shape(input_shape if shape is None else shape)), dtype or "f")
-        self.name = name
         if self.ndim == 1:
             raise ValueError(
                 "An example needs at least one axis. For one number, use the shape (1,)."
             )
         if self.dtype.kind not in "biuf":
-            raise ValueError(f"Inputs must be numbers; dtype={dtype!r} is not supported.")
+            raise ValueError(f"An input's dtype is of numbers, 'string' or 'table', not {dtype!r}.")
+
+    def read_by(self, layer: Any) -> "Input":
+        """Return what a layer is given for this input."""
+        if not self.raw:
+            return self
+        if len(encoders := layer.inventory.encoders) != 1:
+            raise ValueError(f"{layer} cannot take raw data. Start with a vectorization layer.")
+        if encoders[0].input_shape is None:
+            encoders[0].require_ready()
+        self.encoded = Input(encoders[0].input_shape, name=self.name)
+        return self.encoded
 
 
 def batch_of(example: Shape, dtype: Any = np.float32) -> Symbol:

@@ -35,6 +35,7 @@ class Inventory:
         self.variables = list(self.owners)
         self.trainable = [one for one in self.variables if one.trainable]
         self.penalized = [one for one in self.trainable if one.regularizer is not None]
+        self.encoders = [one for one in self.layers if one.encodes]
         self.built_in = all(map(registry.is_built_in, self.layers))
 
 

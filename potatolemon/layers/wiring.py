@@ -39,6 +39,7 @@ class Wiring:
 
     def __init__(self, inputs: Any, outputs: Any) -> None:
         self.nodes: list[Node] = []  # first, so that copying goes forwards and needs no deep stack
+        inputs = nest.mapped(_encoded, inputs)
         self.inputs, self.outputs = _flat(inputs, "inputs"), _flat(outputs, "outputs")
         starts = nest.leaves(self.inputs)
         self.starts = {symbol: _start_node(symbol) for symbol in starts}
@@ -69,7 +70,8 @@ class Wiring:
             name = getattr(symbol, "name", None)
             raise ValueError(
                 f"The outputs depend on an Input{f' named {name!r}' if name else ''} of shape "
-                f"{symbol.shape and symbol.shape[1:]}, which is not among the model's inputs."
+                f"{symbol.shape and symbol.shape[1:]}, which is not among the model's inputs. "
+                "(A raw Input can feed only one layer.)"
             )
         return node
 
@@ -162,6 +164,10 @@ class Chain(Wiring):
         self.outputs = node.inputs[0]
         self.output_ports = self._ports(self.outputs)
         return layer
+
+
+def _encoded(start: Any) -> Any:
+    return start.encoded if isinstance(start, Input) and start.encoded is not None else start
 
 
 def _by_alphabet(values: Any) -> list[Symbol]:

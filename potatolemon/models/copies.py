@@ -28,7 +28,7 @@ def load_model(filepath: FilePath) -> Model:
 def clone_model(model: Model, *, seed: int | None = None) -> Model:
     """Make the same layers with fresh weights, not yet compiled.
 
-    An adapted `Normalization` keeps its statistics, which describe the data and are not trained.
+    An adapted layer keeps what it learned, which describes the data and is not trained.
     """
     twins: dict[int, Any] = {}
 
@@ -60,6 +60,8 @@ def clone_model(model: Model, *, seed: int | None = None) -> Model:
         if not fingerprints.made_alike(old, new):
             raise ValueError(f"The model cannot be cloned. {old} {fingerprints.CHANGED}")
         twins.update(zip(map(id, old.sublayers()), new.sublayers()))
+        if old.encodes:
+            new.restore(old.learned)
         vars(new)["trainable"] = vars(old).get("trainable", True)
         for one, other in zip(old.own_variables().values(), new.own_variables().values()):
             other.trainable = one.trainable

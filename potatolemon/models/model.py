@@ -87,7 +87,7 @@ class Model(Steps):
         validation_split: float = 0.0,
         validation_data: Any = None,
         shuffle: bool = True,
-        class_weight: Mapping[Any, float] | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         sample_weight: Any = None,
         initial_epoch: int = 0,
         **unknown: Any,
@@ -95,9 +95,9 @@ class Model(Steps):
         """Train, going on from the present weights and optimizer state.
 
         Args:
-            x: An array, list, frame or memory map, with a row for each example; for several
-                inputs, a list or dict of them. Or, without `y`, a source of `(x, y)` batches that
-                can be iterated again for each epoch.
+            x: An array, list, frame, memory map or sparse matrix, with a row for each example; for
+                several inputs, a list or dict of them. Or, without `y`, a source of `(x, y)`
+                batches that can be iterated again for each epoch.
             y: Quantities, labels of any type, one-hot rows or probabilities.
             batch_size: Rows for each step; 32 by default.
             epochs: The epoch to stop at.
@@ -108,7 +108,8 @@ class Model(Steps):
                 last rows.
             validation_data: `(x, y)`, `(x, y, sample_weight)` or a source of batches.
             shuffle: Whether to go through the rows in a new order each epoch.
-            class_weight: `{label: weight}`, for the training loss. Other labels weigh 1.
+            class_weight: `{label: weight}`, for the training loss, where other labels weigh 1. Or
+                "balanced", with which each class weighs the same in all.
             sample_weight: A weight for each row's loss.
             initial_epoch: The epoch to count from, when resuming.
 

@@ -76,6 +76,8 @@ def call(model: "Model", inputs: Any, training: bool | None, options: Options) -
     )
     if not (training or this_thread.tapes or others or options or padded):
         return model.note_early(_for_tables(model, reader, None, 0, None))
+    if training:
+        model.rely_on_encoders()
     values = []
     for given, table in zip(ports.split(x, "x"), reader.tables):
         rows = table.checked().take(slice(None))
@@ -170,10 +172,7 @@ def _batches(model: "Model", x: Any, size: int | None) -> Iterator[Reader]:
     tables = [one.checked() for one in reader.tables]
     for start in range(0, len(tables[0]), size or len(tables[0])):
         if size:
-            reader.tables = [
-                Table(one.take(slice(start, start + size)), "x", one.dtype, may_flatten=True)
-                for one in tables
-            ]
+            reader.tables = [Table.of(one.take(slice(start, start + size))) for one in tables]
         yield reader
 
 

@@ -61,7 +61,14 @@ def rebuild(archive: Archive) -> Any:
         raise ValueError("it holds no model")
     if not set(model.inventory.variables) <= set(variables.values()):
         raise ValueError("one of its layers has no weights")
+    _restore_encoders(model, decode(archive.header.get("learned", []), archive))
     return model
+
+
+def _restore_encoders(model: Any, learned: list[Any]) -> None:
+    for encoder, own in zip(model.inventory.encoders, learned):
+        encoder.restore(own)
+        encoder.relied_on = own is not None
 
 
 def _layer(archive: Archive, entry: dict[str, Any]) -> Any:
@@ -175,6 +182,7 @@ def load_weights(model: "Model", path: FilePath) -> None:
         header = migration.upgraded(archive).header
         weights = [archive.take(name) for name in header["weights"]]
         schema = decode_schema(header["schema"], archive)
+        learned = decode(header.get("learned", []), archive)
         split_seed = int(header.get("split_seed", model.split_seed))
         ports, output_names = schema.ports, list(header.get("output_names", []))
         dtypes = header.get("input_dtypes") or ["float32"] * len(schema.inlets)
@@ -187,6 +195,7 @@ def load_weights(model: "Model", path: FilePath) -> None:
         model.build_directly(ports.join(starts))
     model.set_weights(weights)
     # The weights mean nothing without the order of their columns and of their classes.
+    _restore_encoders(model, learned)
     inlets = list(model.schema.inlets)
     saved = _in_order(schema.inlets, ports.names, model.schema.ports.names)
     for i, (own, other) in enumerate(zip(inlets, saved)):

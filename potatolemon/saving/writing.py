@@ -130,6 +130,7 @@ def _about_weights(model: "Model", names: list[str], arrays: dict[str, Array]) -
     starts = nest.leaves(model.input_symbols()) if model.built else []
     return {
         "weights": names,
+        "learned": encode([one.learned for one in model.inventory.encoders], arrays),
         "split_seed": model.split_seed,
         "schema": encode_schema(model.schema_for_reading(), arrays),
         "input_dtypes": [one.dtype.name for one in starts],

@@ -54,6 +54,7 @@ def prepare(model: "Model", reader: Reader, training: Dataset) -> None:
         model.outline(symbols_for(reader))
     model.draw_weights(model.own_rng, model.dtype)
     model.schema = reader.schema
+    model.rely_on_encoders()
     bind(model)
     trainer.checked = model.inventory.notes
 

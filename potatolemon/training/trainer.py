@@ -117,5 +117,5 @@ class Trainer:
                     "The model has one output, and a softmax over one unit is always 1. For two "
                     "classes, use 'sigmoid' with 'binary_crossentropy', or two units."
                 )
-            fitted |= {name: one.for_task(task, outputs) for name, one in head.metrics.items()}
+            fitted |= head.metrics_for(task, outputs)
         return fitted

@@ -138,3 +138,13 @@ assert activations.get("mish")(1.0) == 2 and metrics.get("f1_score")([1], [1]) =
 assert type(losses.get("kl_divergence")) is KLDivergence
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_alphabet_never_decides_which_class_alpha_weighs():
+    model = classifier("sigmoid", 1, losses.BinaryFocalCrossentropy(True, 0.9))
+    y = np.where(IDS == 1, "ill", "well")
+    with pytest.raises(ValueError, match=r"alpha needs to know .* model\.classes"):
+        model.fit(X, y, verbose=0)
+    model.classes = ["well", "ill"]
+    model.fit(X, y, epochs=20, verbose=0)
+    assert np.mean(model.predict_classes(X) == "ill") > np.mean(y == "ill")

@@ -144,6 +144,10 @@ SEQUENCE_LAYERS |= {"WithMask"}
 def test_the_chosen_stacks_have_every_layer():
     joining = {"Add", "Average", "Concatenate", "Dot", "Multiply", "Subtract"}
     in_stacks = built_in(layers.Layer) - joining - {"Model", "Operation"} - SEQUENCE_LAYERS
+    # tests/images and tests/raw compare these.
+    in_stacks -= {"Conv1DTranspose", "Conv2DTranspose", "UpSampling2D", "ZeroPadding2D"}
+    in_stacks -= {"RandomFlip", "RandomRotation", "RandomTranslation", "RandomZoom"}
+    in_stacks -= {"TableVectorization", "TextVectorization"}
     assert {name for _, recipe in CHOSEN for name, _ in recipe} == in_stacks
 
 
