@@ -34,6 +34,13 @@ def _arrays(batch: Any) -> list[Array]:
     return [np.ascontiguousarray(one) for one in nest.leaves(batch) if one is not None]
 
 
+def _checked(values: Any) -> Any:
+    for one in nest.leaves(values):
+        if isinstance(one, StandIn) and one.dtype.kind == "f":
+            one.tape.faults.append(np.sum(one * 0) != 0)  # it is not all finite
+    return values
+
+
 class _Step:
     """Does the work on pieces of a batch side by side, and joins their results end to end."""
 
@@ -45,11 +52,8 @@ class _Step:
         batch, tape = nest.refilled(self.layout, arrays), getattr(rng, "tape", None)
 
         def piece(rows: slice) -> Any:
-            results = self.work(self.model, own := _rows_of(batch, rows))
-            for one in nest.leaves([own, results]):
-                if isinstance(one, StandIn) and one.dtype.kind == "f":
-                    one.tape.faults.append(np.sum(one * 0) != 0)  # it is not all finite
-            return results
+            # Checking first also fetches the rows into the cache, in the order that is quickest.
+            return _checked(self.work(self.model, _checked(_rows_of(batch, rows))))
 
         with thread_state(context=Context(False, rng, self.model.dtype), tapes=(), added=()):
             results = [*(tape.map if tape else map)(piece, self.cuts)]
