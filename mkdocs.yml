@@ -63,7 +63,14 @@ nav:
       - 10. Optimizers and overfitting: series/10-optimizers-and-overfitting.md
       - 11. Your own activation: series/11-your-own-activation.md
       - 12. Convolutions: series/12-convolutions.md
-      - 13. Where the time goes: series/13-compiling.md
+      - 13. Automatic differentiation: series/13-automatic-differentiation.md
+      - 14. Going deep: series/14-going-deep.md
+      - 15. Embeddings and recurrence: series/15-recurrent-networks.md
+      - 16. Attention and a GPT: series/16-attention.md
+      - 17. Autoencoders: series/17-autoencoders.md
+      - 18. A messy table: series/18-a-messy-table.md
+      - 19. Where the time goes: series/19-compiling.md
+  - playground.md
   - Look it up:
       - data.md
       - raw-data.md
