@@ -4,6 +4,7 @@
   share one fresh process, in an empty folder. `alt="..."` describes a block's figures.
 - A line `@source potatolemon.activations.Sigmoid` shows that function, method or class.
 - `$...$` and `$$...$$` become MathML, which browsers draw without scripts or web fonts.
+- Each post of the course is also offered as a notebook: see `notebooks.py`.
 
 A block that raises, or a name that does not exist, fails `mkdocs build --strict`.
 """
@@ -20,6 +21,7 @@ import textwrap
 from pathlib import Path
 
 import markdown_exec
+import notebooks
 from latex2mathml.converter import convert
 from mkdocs.exceptions import PluginError
 
@@ -80,16 +82,21 @@ def format_python(**options):
     return markdown_exec.base_format(language="python", run=run, **options | {"html": True})
 
 
-def include_source(match):
-    indent, name = match.groups()
+def quote(name):
+    """Return a title for the function, method or class, and its source."""
     try:
         part = inspect.unwrap(pkgutil.resolve_name(name))
         code = textwrap.dedent(inspect.getsource(part))
     except (AttributeError, ImportError, TypeError, ValueError) as error:
         raise PluginError(f"@source {name}: {error}") from error
     file = inspect.getmodule(part).__name__.replace(".", "/") + ".py"
-    fence = f'```{{.python .source title="{part.__qualname__}, in {file}"}}\n{code}```'
-    return textwrap.indent(fence, indent)
+    return f"{part.__qualname__}, in {file}", code
+
+
+def include_source(match):
+    indent, name = match.groups()
+    title, code = quote(name)
+    return textwrap.indent(f'```{{.python .source title="{title}"}}\n{code}```', indent)
 
 
 def as_mathml(match):
@@ -105,8 +112,12 @@ def on_config(config):
     markdown_exec.formatters["python"] = format_python
 
 
-def on_page_markdown(markdown, **_):
-    return SOURCE.sub(include_source, markdown)
+def on_files(files, config):
+    notebooks.add_files(files, config, quote)
+
+
+def on_page_markdown(markdown, page, **_):
+    return SOURCE.sub(include_source, notebooks.add_link(markdown, page.file))
 
 
 def on_page_content(content, **_):
