@@ -78,7 +78,7 @@ class Post:
 
     def admonition(self, block, folded):
         title = f"**{title_of(block)}**\n\n" if title_of(block) else ""
-        for cell in self.cells(title + textwrap.dedent(block["body"]), folded):
+        for cell in self.cells(title + textwrap.dedent(block["body"]).lstrip(), folded):
             if cell.cell_type == "markdown":
                 cell.source = f'<div class="alert alert-info">\n\n{cell.source}\n\n</div>'
             yield cell

@@ -5,6 +5,7 @@ import inspect
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,7 @@ def block(code, options=""):
 
 
 def build(folder, **pages):
-    (folder / "docs").mkdir()
+    (folder / "docs/series").mkdir(parents=True)
     for name, text in pages.items():
         (folder / "docs" / f"{name}.md").write_text(text, encoding="utf-8")
     (folder / "mkdocs.yml").write_text(
@@ -33,7 +34,7 @@ def build(folder, **pages):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     result = build(
         folder,
@@ -46,9 +47,15 @@ def site(tmp_path_factory):
         + block("print(1 + 10)\nplt.show()\nprint(2 + 20)\nplt.show()", 'alt="A line"'),
         source="@source potatolemon.activations.Sigmoid.forward\n",
         maths="Inline $a < b$, and\n\n$$\\frac{1}{2}$$\n",
+        **{"series/01-post": "# A post\n\nSome words.\n"},
     )
     assert result.returncode == 0, result.stderr
-    return {page.stem: page.read_text(encoding="utf-8") for page in folder.glob("site/*.html")}
+    return folder / "site"
+
+
+@pytest.fixture(scope="module")
+def site(built):
+    return {page.stem: page.read_text(encoding="utf-8") for page in built.rglob("*.html")}
 
 
 def test_blocks_share_their_variables_and_their_output_stays_text(site):
@@ -81,6 +88,16 @@ def test_maths_is_rendered_and_nothing_comes_from_the_network(site):
     assert "<mfrac>" in site["maths"]
     assert 'display="inline"' in site["maths"]
     assert not re.search(r'<(script|link|img)[^>]+(src|href)="(https?:)?//', site["maths"])
+
+
+def test_a_post_offers_its_notebook_and_other_pages_do_not(built, site):
+    assert 'download="01-post.ipynb" href="01-post.ipynb"' in site["01-post"]
+    assert "ipynb" not in site["text"]
+    notebook = (built / "series/01-post.ipynb").read_bytes()
+    assert b"Some words." in notebook
+    with zipfile.ZipFile(built / "series/notebooks.zip") as archive:
+        assert archive.namelist() == ["01-post.ipynb"]
+        assert archive.read("01-post.ipynb").splitlines() == notebook.splitlines()
 
 
 @pytest.mark.parametrize(
