@@ -3,8 +3,9 @@ site_description: A small, readable and fast deep-learning library on NumPy, wit
 use_directory_urls: false # so that the built site also opens straight from its folder
 exclude_docs: |
   /hooks/
+  /playground/app.html
   ruff.toml
-hooks: [docs/hooks/build.py]
+hooks: [docs/hooks/build.py, docs/hooks/playground.py]
 watch: [potatolemon]
 extra_css: [assets/site.css]
 
