@@ -74,6 +74,7 @@ class History:
 
     def __repr__(self) -> str:
         last = [(name, value) for name, values in self.history.items() for value in values[-1:]]
-        shown = [f"{k}={f'{v:.4g}' if isinstance(v, float) else brief(v)}" for k, v in last[:8]]
-        scores = f"; the last has {', '.join(shown)}{', ...' * (len(last) > 8)}" if last else ""
+        shown = [f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={brief(v)}" for k, v in last[:8]]
+        more = ", ..." if len(last) > 8 else ""
+        scores = f"; the last has {', '.join(shown)}{more}" if last else ""
         return f"<History of {len(self.epoch):,} epoch{'s' * (len(self.epoch) != 1)}{scores}>"

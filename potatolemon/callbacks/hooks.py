@@ -24,8 +24,8 @@ def _in_calling_order(callbacks: list[Callback]) -> list[Callback]:
     """Let checkpoints wait for the decisions that they must record, such as a cut in the rate."""
     deciding = [isinstance(one, EarlyStopping | ReduceLROnPlateau) for one in callbacks]
     end = max((i + 1 for i, decides in enumerate(deciding) if decides), default=0)
-    early = sorted(callbacks[:end], key=lambda one: isinstance(one, ModelCheckpoint))
-    return early + callbacks[end:]
+    checkpoints_last = sorted(callbacks[:end], key=lambda one: isinstance(one, ModelCheckpoint))
+    return checkpoints_last + callbacks[end:]
 
 
 class Hooks:
@@ -46,16 +46,19 @@ class Hooks:
             callback.params = params | {"more_logs": more_logs or self.from_users}
             callback.model = model
             self.from_users |= not registry.is_built_in(callback)
-            for name in dir(callback):
-                if not (name.startswith("on_") and callable(method := getattr(callback, name))):
-                    continue
-                if name not in _HOOKS:
-                    raise ValueError(
-                        f"{type(callback).__name__} defines {name}, which is not supported and "
-                        f"would never be called. {hint(name, _HOOKS)}"
-                    )
-                if getattr(method, "__func__", method) is not vars(Callback).get(name):
-                    self.methods[_HOOKS[name]].append(method)
+            self._find_methods(callback)
+
+    def _find_methods(self, callback: Callback) -> None:
+        for name in dir(callback):
+            if not (name.startswith("on_") and callable(method := getattr(callback, name))):
+                continue
+            if name not in _HOOKS:
+                raise ValueError(
+                    f"{type(callback).__name__} defines {name}, which is not supported and "
+                    f"would never be called. {hint(name, _HOOKS)}"
+                )
+            if getattr(method, "__func__", method) is not vars(Callback).get(name):
+                self.methods[_HOOKS[name]].append(method)
 
     def want_batches(self, job: str) -> bool:
         """Say if any callback follows each batch of "train", "test" or "predict"."""

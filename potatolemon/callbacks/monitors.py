@@ -25,17 +25,19 @@ class Monitor(Callback):
     def require_usable(self) -> None:
         if not self.params["more_logs"]:
             self._require_logged(self.params["logs"])
-        name = self.monitor.removeprefix("val_")
-        metric = self.model.trainer.metrics.get(name)
-        higher = False if name.endswith("loss") else None
-        if metric:
-            higher = metric.higher_is_better
-        if self.mode == "auto" and higher is None:
+        rises = self._should_rise() if self.mode == "auto" else self.mode == "max"
+        if rises is None:
             raise ValueError(
                 f"{type(self).__name__} cannot tell if {self.monitor!r} should rise or fall. Check "
                 f"the name against {self.params['logs']}, or give mode='max' or mode='min'."
             )
-        self.sign = 1 if (higher if self.mode == "auto" else self.mode == "max") else -1
+        self.sign = 1 if rises else -1
+
+    def _should_rise(self) -> bool | None:
+        name = self.monitor.removeprefix("val_")
+        if metric := self.model.trainer.metrics.get(name):
+            return metric.higher_is_better
+        return False if name.endswith("loss") else None
 
     def _require_logged(self, names: Collection[str]) -> None:
         if self.monitor not in names:
@@ -50,6 +52,7 @@ class Monitor(Callback):
         vars(self).update(self.fresh | self.model.trainer.memory.get(self._key, {}))
 
     def remember(self, **instead: Any) -> None:
+        """Leave with the model the attributes that `fresh` names, or other values for them."""
         known = {name: getattr(self, name) for name in self.fresh}
         self.model.trainer.memory[self._key] = known | instead
 
@@ -106,12 +109,12 @@ class EarlyStopping(Monitor):
 
     def _keep_weights(self) -> None:
         if self.restore_best_weights:
-            # Frozen weights may be vast, and stay as they are unless a user's callback thaws them.
-            owners, thaws = self.model.inventory.owners, self.params["user_callbacks"]
+            # Frozen weights may be vast, and stay as they are unless a user unfreezes them.
+            owners, may_unfreeze = self.model.inventory.owners, self.params["user_callbacks"]
             self.best_arrays = {
                 str(i): one.value.copy()
                 for i, (one, layer) in enumerate(owners.items())
-                if thaws or layer.trainable or one.trainable
+                if may_unfreeze or layer.trainable or one.trainable
             }
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
@@ -125,7 +128,7 @@ class EarlyStopping(Monitor):
             self.model.stop_training, self.stopped_epoch = True, epoch
             best = self.best_epoch + 1
             self.say(epoch, f"stopping early; {self.monitor} was best in epoch {best}.")
-        self.remember(best_arrays=self.best_arrays if self.wait else {})
+        self.remember(best_arrays=self.best_arrays if self.wait else {})  # or the model has them
 
     def on_train_end(self, logs: Logs) -> None:
         self.restore()

@@ -1,11 +1,11 @@
 """The bundled sets come with no test part, so they share one fixed way of holding some rows out."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-Array = np.ndarray[Any, np.dtype[Any]]
+from potatolemon.support.arrays import Array
+
 Examples = tuple[Array, Array]
 
 FILES = Path(__file__).parent / "files"

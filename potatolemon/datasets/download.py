@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from potatolemon.datasets.bundled import Array, Examples
+from potatolemon.datasets.bundled import Examples
+from potatolemon.support.arrays import Array
 
 FILE_NAMES = (
     "train-images-idx3-ubyte.gz",

@@ -9,14 +9,16 @@ from __future__ import annotations  # naming np.random at import time would load
 
 import numpy as np
 
-from potatolemon.datasets.bundled import Array, Examples
+from potatolemon.datasets.bundled import Examples
+from potatolemon.initializers import generator
+from potatolemon.support.arrays import Array
 
 
 def xor(n: int = 4, *, noise: float = 0.0, seed: int | None = None) -> Examples:
     """The truth table of exclusive or, repeated to `n` rows. No straight line separates it."""
     corner = _take_turns(n, 4)
     a, b = corner // 2, corner % 2
-    return _jitter(np.column_stack([a, b]), noise, _generator(seed)), a ^ b
+    return _jitter(np.column_stack([a, b]), noise, generator(seed)), a ^ b
 
 
 def blobs(
@@ -25,12 +27,12 @@ def blobs(
     """One round cloud a class, evenly spaced around the unit circle. More noise, more overlap."""
     y = _take_turns(n, classes)
     centres = _polar(1.0, 2 * np.pi * y / classes - 0.75 * np.pi)
-    return _jitter(centres, noise, _generator(seed)), y
+    return _jitter(centres, noise, generator(seed)), y
 
 
 def moons(n: int = 200, *, noise: float = 0.1, seed: int | None = None) -> Examples:
     """Two half circles, each reaching into the other's hollow."""
-    y, rng = _take_turns(n, 2), _generator(seed)
+    y, rng = _take_turns(n, 2), generator(seed)
     x = _polar(1.0, rng.uniform(0, np.pi, n))
     x[y == 1] = (1, 0.5) - x[y == 1]
     return _jitter(x, noise, rng), y
@@ -38,7 +40,7 @@ def moons(n: int = 200, *, noise: float = 0.1, seed: int | None = None) -> Examp
 
 def circles(n: int = 200, *, noise: float = 0.08, seed: int | None = None) -> Examples:
     """A ring of radius 1 (class 0) around a ring of radius ½ (class 1)."""
-    y, rng = _take_turns(n, 2), _generator(seed)
+    y, rng = _take_turns(n, 2), generator(seed)
     return _jitter(_polar(1 - y / 2, rng.uniform(0, 2 * np.pi, n)), noise, rng), y
 
 
@@ -51,7 +53,7 @@ def spirals(
     seed: int | None = None,
 ) -> Examples:
     """One arm a class, winding `turns` times round on its way out to radius 1."""
-    y, rng = _take_turns(n, classes), _generator(seed)
+    y, rng = _take_turns(n, classes), generator(seed)
     radius = rng.uniform(0.1, 1, n)  # not from 0, where the arms would meet
     angle = 2 * np.pi * (turns * (radius - 0.1) / 0.9 + y / classes)
     return _jitter(_polar(radius, angle), noise, rng), y
@@ -62,10 +64,6 @@ def _take_turns(n: int, groups: int) -> Array:
         if not isinstance(count, int | np.integer) or count < 1:
             raise ValueError(f"{name} must be a whole number of at least 1, but got {count!r}.")
     return np.arange(n) % groups
-
-
-def _generator(seed: int | None) -> np.random.Generator:
-    return np.random.default_rng(np.random.randint(2**31 - 1) if seed is None else seed)
 
 
 def _polar(radius: Array | float, angle: Array) -> Array:

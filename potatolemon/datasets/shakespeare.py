@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.datasets.bundled import FILES, Array, Examples
+from potatolemon.datasets.bundled import FILES, Examples
 from potatolemon.support.arguments import whole
+from potatolemon.support.arrays import Array
 
 # Every character of the text. A character's id is its position here.
 CHARACTERS = "\n !$&',-.3:;?ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"

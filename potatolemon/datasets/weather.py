@@ -9,7 +9,8 @@ From S. Chen's Beijing PM2.5 data, in the UCI Machine Learning Repository, under
 import numpy as np
 
 from potatolemon.data.series import timeseries_windows
-from potatolemon.datasets.bundled import FILES, Array, Examples
+from potatolemon.datasets.bundled import FILES, Examples
+from potatolemon.support.arrays import Array
 
 CSV_PATH = FILES / "weather.csv.gz"
 FEATURE_NAMES = ("dew_point_c", "temperature_c", "pressure_hpa", "cumulated_wind_speed")

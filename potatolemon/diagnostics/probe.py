@@ -13,7 +13,7 @@ from potatolemon.layers import Layer
 from potatolemon.layers.wiring import give_name
 from potatolemon.losses import Crossentropy
 from potatolemon.support.arrays import Array, in_shape_of
-from potatolemon.training.preparing import stepping, symbols_for
+from potatolemon.training.preparing import require_reachable, stepping, symbols_for
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
@@ -47,9 +47,7 @@ class Probe:
         reader = model.reader()
         examples = reader.examples(x, y)
         model.trainer.metrics_for(reader)
-        for targets in examples.targets():
-            for head in model.trainer.heads:
-                head.require_reachable(targets[head.index])
+        require_reachable(model.trainer.heads, examples)
         model.build_directly(symbols_for(reader))
         model.schema = replace(reader.schema, tasks=())  # the sample's labels are already decoded
 
@@ -57,56 +55,52 @@ class Probe:
         count = min(_MOST_ROWS, max(_LEAST_ROWS, fitting))
         rows = np.random.default_rng(0).permutation(len(examples))[:count]
         (self.x, self.y), self.rows = examples.take(rows), len(rows)
-
         self.visits: list[Visit] = []
-        watched = copy.deepcopy(model)
-        taken = {layer.name for layer in watched.inventory.layers}
-        for layer in watched.inventory.layers[1:]:
+        self._measure(copy.deepcopy(model))
+
+    def _measure(self, model: "Model") -> None:
+        taken = {layer.name for layer in model.inventory.layers}
+        for layer in model.inventory.layers[1:]:
             give_name(layer, taken)
-            vars(layer).update(
-                {"heavy": False} | ({"call": self._noting(layer)} if layer.by_hand else {})
-            )
-        with stepping(watched, True, np.random.default_rng(0)):
+            vars(layer)["heavy"] = False  # so that the batch is not cut into pieces
+            if layer.by_hand:
+                vars(layer)["call"] = self._noting(layer)
+        weights = model.trainable_weights
+        with stepping(model, True, np.random.default_rng(0)):
             with GradientTape() as tape:
-                loss, outputs = self._loss(watched)
-            used: Any = dict.fromkeys(one for _, inputs, _ in tape.steps for one in inputs)
-            gradients = dict(
-                zip(watched.trainable_weights, tape.gradient(loss, watched.trainable_weights))
-            )
-            paired = watched.trainer.paired(self.y, outputs)
+                loss, paired = self._loss(model)
+            used: list[Any] = [one for _, inputs, _ in tape.steps for one in inputs]
+            gradients = dict(zip(weights, tape.gradient(loss, weights)))
             # For each output that has a loss: its head, its targets and its values.
-            self.ends: list[Any] = [(h, in_shape_of(a, y), a) for h, y, a, _ in paired if h.loss]
-            self.end_losses = [float(h.loss.average(y, a).value) for h, y, a in self.ends]
+            self.ends: list[Any] = [(head, in_shape_of(a, y), a) for head, y, a in paired]
+            self.end_losses = [float(head.loss.average(y, a).value) for head, y, a in self.ends]
         self.loss = float(value_of(loss))
         # The root mean square of the gradient for each learning layer's main weights, in order
         # of use: a subclass may declare its last layer first.
-        owners = {
-            one: layer
-            for layer in watched.inventory.layers
-            for one in [one for one in layer.own_variables().values() if one.trainable][:1]
-        }
-        self.gradient_sizes: list[tuple[Layer, float]] = [
+        owners: dict[Any, Layer] = {}
+        for layer in model.inventory.layers:
+            if learning := [one for one in layer.own_variables().values() if one.trainable]:
+                owners[learning[0]] = layer
+        self.gradient_sizes = [
             (owners[one], 0.0 if gradients[one] is None else float(rms(gradients[one])))
-            for one in used | owners
+            for one in dict.fromkeys([*used, *owners])
             if one in owners
         ]
 
     def _noting(self, layer: Layer) -> Any:
         def call(x: Any) -> Any:
             a = type(layer).call(layer, x)
-            own = a.activation is not None and a.activation is layer.activation
-            z = a.logits if own else a
-            self.visits.append(
-                Visit(layer, x.value, a.activation if own else linear, z.value, a.value)
-            )
+            activated = a.activation is not None and a.activation is layer.activation
+            activation, z = (a.activation, a.logits) if activated else (linear, a)
+            self.visits.append(Visit(layer, x.value, activation, z.value, a.value))
             return a
 
         return call
 
     def _loss(self, model: "Model") -> tuple[Any, Any]:
-        outputs = model(self.x)
-        paired = model.trainer.paired(self.y, outputs)
-        return sum(h.weight * h.loss.average(y, a) for h, y, a, _ in paired if h.loss), outputs
+        paired = model.trainer.paired(self.y, model(self.x))
+        scored: list[Any] = [(head, y, a) for head, y, a, _ in paired if head.loss]
+        return sum(head.weight * head.loss.average(y, a) for head, y, a in scored), scored
 
     def score(self, model: "Model") -> float:
         """Return a model's mean loss on the sample."""

@@ -19,16 +19,16 @@ CLEARLY_LOWER = 0.8  # a loss is clearly lower than another when under this shar
 
 def _trial(probe: Probe, rate: float) -> float:
     """Return the loss of a copy of the model after a little training at this rate."""
-    pupil = copy.deepcopy(probe.model)
-    pupil.optimizer.schedule, pupil.jit_compile = rate, False
-    pupil.optimizer.forget()
-    pupil.trainer.given_metrics, pupil.trainer.heads = None, []
+    twin = copy.deepcopy(probe.model)
+    twin.optimizer.schedule, twin.jit_compile = rate, False
+    twin.optimizer.forget()
+    twin.trainer.given_metrics, twin.trainer.heads = None, []
     epochs = math.ceil(_TRIAL_STEPS / math.ceil(probe.rows / _TRIAL_BATCH))
     try:
-        pupil.fit(nest.mapped(Table.of, probe.x), probe.y, _TRIAL_BATCH, epochs, verbose=0)
+        twin.fit(nest.mapped(Table.of, probe.x), probe.y, _TRIAL_BATCH, epochs, verbose=0)
     except DivergenceError:
         return math.inf
-    loss = probe.score(pupil)
+    loss = probe.score(twin)
     return loss if math.isfinite(loss) else math.inf
 
 

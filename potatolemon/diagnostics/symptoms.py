@@ -21,23 +21,25 @@ from potatolemon.support.arrays import as_matrix
 def inputs(probe: Probe) -> Iterator[Finding]:
     """Look at what reaches the first neurons, since layers before them may do the scaling."""
     first = [visit for visit in probe.visits if isinstance(visit.layer, Neurons | Embedding)][:1]
-    given = [one for one in nest.leaves(probe.x) if len(probe.model.schema.inlets) > 1]
+    several = len(probe.model.schema.inlets) > 1
+    given = nest.leaves(probe.x) if several else []  # each of which may have its own first neurons
     direct = [v for v in probe.visits if any(np.may_share_memory(v.x, one) for one in given)]
+    columns = [] if several else probe.model.columns or []
     for layer, x, *_ in {id(visit): visit for visit in first + direct}.values():
-        if isinstance(layer, Neurons):
-            sizes = rms(as_matrix(x), axis=0)
-            size, columns = float(sizes.max()), [] if given else probe.model.columns or []
-            if size > 25 or size < 0.005:
-                name = repr(columns[sizes.argmax()]) if len(columns) == len(sizes) else ""
-                yield Finding(
-                    "unscaled_inputs",
-                    layer.name,
-                    size,
-                    f"The largest input to {layer}{name and f', column {name},'} has a typical "
-                    f"size of {size:.4g}. The first weights are chosen for inputs of about 1.",
-                    "Start the model with layers.Normalization(), after calling its adapt(x). "
-                    "For pixels, layers.Rescaling(1 / 255) will do.",
-                )
+        if not isinstance(layer, Neurons):
+            continue
+        sizes = rms(as_matrix(x), axis=0)
+        if (size := float(sizes.max())) > 25 or size < 0.005:
+            column = f", column {columns[sizes.argmax()]!r}," if len(columns) == len(sizes) else ""
+            yield Finding(
+                "unscaled_inputs",
+                layer.name,
+                size,
+                f"The largest input to {layer}{column} has a typical size of {size:.4g}. The first "
+                "weights are chosen for inputs of about 1.",
+                "Start the model with layers.Normalization(), after calling its adapt(x). "
+                "For pixels, layers.Rescaling(1 / 255) will do.",
+            )
 
 
 def targets(probe: Probe) -> Iterator[Finding]:

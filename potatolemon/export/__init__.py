@@ -20,7 +20,8 @@ from potatolemon.layers.tracing import FREE_SIZES
 from potatolemon.saving.files import FilePath, replacing
 from potatolemon.support import nest
 
-# Far apart, so that a slice or a branch that treats short inputs differently shows.
+# Two examples of a size that is left free. They are far apart, so that it shows if a slice or a
+# branch treats short inputs differently.
 _SHORT_AND_LONG = 3, 96
 _LEARNED = "vocabulary", "idf_weights"
 
@@ -77,7 +78,7 @@ def _blaming(layer: Any) -> Any:
             for output in nest.leaves(outputs):
                 if getattr(output, "activation", None):
                     part = f"the activation {output.activation.label!r} of {layer}"
-                    output.value  # noqa: B018
+                    output.value  # noqa: B018  (reading it applies the activation)
         except RecordingError as error:
             raise ExportError(f"Cannot export {part}. {error}") from None
         return outputs
@@ -87,6 +88,7 @@ def _blaming(layer: Any) -> Any:
 
 @np.errstate(all="ignore")
 def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
+    """Run a copy of the model on wires, each of whose operations adds a node to the graph."""
     graph, twin = Graph(), copy.deepcopy(model, {id(model.history): None})
     symbols = model.input_symbols()
     examples = [
@@ -106,7 +108,8 @@ def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
 
     for layer in twin.inventory.layers:
         vars(layer)["call"] = _blaming(layer)
-    run([first for first, _ in examples], tracing=False)  # a trace would ignore training=True
+    # Once on plain arrays, to find a layer called with training=True, which tracing would ignore.
+    run([first for first, _ in examples], tracing=False)
     for layer, plain in zip(twin.inventory.layers, model.inventory.layers):
         translate(layer, plain)
     for one in twin.inventory.variables:
@@ -114,25 +117,27 @@ def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
     starts = [Wire(graph, pair, graph.new_name("x", model.dtype)) for pair in examples]
     results = run(starts[:], tracing=True)
     ends, outputs = nest.leaves(results), model.ports_of(results)
+    inputs = _ports(starts, model.schema.ports, "input", taken=())
+    named = _ports(ends, outputs, "output", taken=inputs)
+    return graph.serialize(model.name or "model", inputs, named, _metadata(model, outputs))
 
-    tasks = [model.schema.task_of(i) for i in range(len(ends))]
-    inlets = model.inlets()
+
+def _metadata(model: Any, outputs: Ports) -> dict[str, str]:
+    """Say what the numbers mean: their columns, their preparation and their classes."""
+    tasks = [model.schema.task_of(i) for i in range(len(outputs.names))]
+    inputs, inlets = model.schema.ports, model.inlets()
     known = {
-        "columns": (model.schema.ports, [one.columns for one in inlets]),
-        "preparation": (model.schema.ports, [x.encoder and _recipe(x.encoder) for x in inlets]),
+        "columns": (inputs, [one.columns for one in inlets]),
+        "preparation": (inputs, [one.encoder and _recipe(one.encoder) for one in inlets]),
         "classes": (outputs, [None if t.classes is None else t.classes.tolist() for t in tasks]),
         "target_columns": (outputs, [task.columns for task in tasks]),
     }
     metadata = {
-        key: json.dumps(values[0] if named.form == "one" else dict(zip(named.names, values)))
-        for key, (named, values) in known.items()
+        key: json.dumps(values[0] if ports.form == "one" else dict(zip(ports.names, values)))
+        for key, (ports, values) in known.items()
         if any(values)
     }
-    if model.inventory.encoders:
-        metadata["note"] = _starts_after(model)
-    inputs = _ports(starts, model.schema.ports, "input", taken=())
-    named = _ports(ends, outputs, "output", taken=inputs)
-    return graph.serialize(model.name or "model", inputs, named, metadata)
+    return metadata | ({"note": _starts_after(model)} if model.inventory.encoders else {})
 
 
 def _zeros(symbol: Any, rows: int, free_size: int, dtype: Any) -> Any:

@@ -77,7 +77,8 @@ def _getitem(y: Wire, a: Wire, index: Any) -> str:
             step = 1 if part.step is None else operator.index(part.step)
             start = (0 if step > 0 else -1) if part.start is None else part.start
             stop = _FAR * int(np.sign(step)) if part.stop is None else part.stop
-            if step < 0 and part.start is not None:  # from before the first, ONNX would take that
+            if step < 0 and part.start is not None:
+                # A start before the first item gives nothing in NumPy, but that item in ONNX.
                 stop = np.where(a.shape[axis] + start < 0, 0, stop)
             ends = [_numbers(y, n) for n in (start, stop, axis, step)]
             x = graph.node("Slice", [x, *ends], a.dtype)

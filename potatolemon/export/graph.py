@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from potatolemon.support.arrays import Shape
 from potatolemon.support.extras import require
 
-Ports = dict[str, tuple[str, Shape]]  # by the name in the file: the value, and its shape
+Interface = dict[str, tuple[str, Shape]]  # by the name in the file: the value, and its shape
 OPSET = 17  # from 2022, so that runtimes of some age can read the file
 _GIVE_BOOLEANS = {"Equal", "Greater", "GreaterOrEqual", "IsNaN", "Less", "LessOrEqual"}
 # ONNX Runtime has no float64 version of these, so they get float32.
@@ -80,7 +80,7 @@ class Graph:
         return self.onnx.helper.make_tensor_value_info(name, self._type(self.dtypes[value]), sizes)
 
     def serialize(
-        self, name: str, inputs: Ports, outputs: Ports, metadata: dict[str, str]
+        self, name: str, inputs: Interface, outputs: Interface, metadata: dict[str, str]
     ) -> bytes:
         """Check the graph and return it as bytes, without what no output needs."""
         helper, nodes = self.onnx.helper, []

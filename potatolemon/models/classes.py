@@ -24,7 +24,7 @@ def _outputs(model: "Model") -> tuple[Ports, list[Any]]:
     return model.ports_of(symbols), nest.leaves(symbols)
 
 
-def _of(task: Task, symbol: Any) -> Array | None:
+def _classes(task: Task, symbol: Any) -> Array | None:
     if task.classes is None and task.kind == "categorical" and symbol.shape:
         return np.arange(symbol.shape[-1])
     return None if task.classes is None else task.classes.copy()
@@ -32,7 +32,7 @@ def _of(task: Task, symbol: Any) -> Array | None:
 
 def known(model: "Model") -> Any:
     ports, symbols = _outputs(model)
-    each = [_of(model.schema.task_of(i), symbol) for i, symbol in enumerate(symbols)]
+    each = [_classes(model.schema.task_of(i), symbol) for i, symbol in enumerate(symbols)]
     return each[0] if ports.form == "one" else dict(zip(ports.names, each))
 
 
@@ -42,7 +42,8 @@ def choose(model: "Model", given: Any) -> None:
     for i, classes in enumerate(ports.split(given, "classes", ports.names)):
         if classes is None and ports.form != "one":
             continue
-        new, old, task = labels.as_classes(classes), _of(tasks[i], symbols[i]), tasks[i]
+        task = tasks[i]
+        new, old = labels.as_classes(classes), _classes(task, symbols[i])
         if task.kind and old is not None and len(new) < len(old):
             raise ValueError(f"The model was trained on {len(old)} classes; received {len(new)}.")
         before = task.classes.tolist() if task.kind and task.classes is not None else []
@@ -66,9 +67,10 @@ def decided(model: "Model", threshold: float, outputs: list[Array]) -> list[Arra
         task, head = model.schema.task_of(i), heads[i] if heads and heads[i].loss else None
         last = symbol.ending.activation if symbol.ending else activations.linear
         kind = task.kind or (head.wanted if head else None)
-        if kind is None:
-            yes_or_no = isinstance(last, activations.Sigmoid)
-            kind = "binary" if yes_or_no else "categorical" if a.shape[-1] > 1 else "regression"
+        if kind is None and isinstance(last, activations.Sigmoid):
+            kind = "binary"
+        elif kind is None:
+            kind = "categorical" if a.shape[-1] > 1 else "regression"
         if kind == "regression":
             if len(outputs) == 1:
                 raise ValueError(

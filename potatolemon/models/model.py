@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,8 @@ from potatolemon.support.arguments import hint, number, reject_unknown, reject_w
 from potatolemon.support.arrays import Array
 from potatolemon.support.lookalike import Options
 from potatolemon.training import evaluation
-from potatolemon.training.epochs import Fit, require_finite
+from potatolemon.training.epochs import Fit
+from potatolemon.training.inference import as_batch
 from potatolemon.training.preparing import prepare, reset_trackers, stepping
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Scoreboard, entries
@@ -158,12 +159,12 @@ class Model(Steps):
         """Take one step on these rows. Return their scores from before it, as `evaluate` would."""
         reader = self.reader()
         batch = reader.examples(x, y, sample_weight, class_weight)
-        prepare(self, reader, batch)
-        board, data = self._board(reader), batch.take(slice(None))
+        metrics = prepare(self, reader, batch)
+        board, data = Scoreboard(self.trainer.heads, metrics), as_batch(batch.take(slice(None)))
         with Rollback(self, "this batch"), stepping(self, training=True):
             reset_trackers(self)
-            board.add_steps([entries(self.train_step(data if data[1:] else data[0]), len(batch))])
-            require_finite(board)
+            board.add_steps([entries(self.train_step(data), len(batch))])
+            board.require_finite()
         return _scores(board.logs(), return_dict)
 
     @strict
@@ -184,7 +185,8 @@ class Model(Steps):
         """
         reader, speaks = self.reader(), progress.level(verbose)
         data = read_dataset(reader, x, y, sample_weight)
-        model, board = predicting.with_weights(self, reader), self._board(reader)
+        model = predicting.with_weights(self, reader)
+        board = Scoreboard(self.trainer.heads, self.trainer.metrics_for(reader))
         size = _limit(batch_size) or 32
         params = {"verbose": verbose, "epochs": 1, "steps": data.batches(size)}
         hooks = Hooks(callbacks, self, params)
@@ -194,9 +196,6 @@ class Model(Steps):
         if speaks:
             print(progress.describe(logs))
         return _scores(logs, return_dict)
-
-    def _board(self, reader: Reader) -> Scoreboard:
-        return Scoreboard(self.trainer.heads, self.trainer.metrics_for(reader))
 
     @strict
     def row_losses(self, x: Any, y: Any = None, batch_size: int | None = None) -> Array:
@@ -277,8 +276,7 @@ class Model(Steps):
         def __getattr__(self, name: str) -> Any:
             if isinstance(getattr(type(self), name, None), property):
                 return object.__getattribute__(self, name)  # for the property's own error
-            public = [known for known in dir(Model) if known[0] != "_"]
-            raise AttributeError(f"model.{name} is not supported. {hint(name, public)}")
+            raise AttributeError(_unsupported(name))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("lr", "learning_rate"):
@@ -324,6 +322,12 @@ class Model(Steps):
 
 
 _FIT = inspect.signature(Model.fit).parameters
+
+
+@lru_cache  # for `hasattr`, which comes here too
+def _unsupported(name: str) -> str:
+    public = [known for known in dir(Model) if known[0] != "_"]
+    return f"model.{name} is not supported. {hint(name, public)}"
 
 
 def _limit(batch_size: int | None) -> int | None:

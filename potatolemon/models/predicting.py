@@ -22,19 +22,19 @@ from potatolemon.support.lookalike import Options
 from potatolemon.training import inference
 from potatolemon.training.automatic import inference_programs
 from potatolemon.training.preparing import symbols_for
-from potatolemon.training.trainer import outlets_of
+from potatolemon.training.trainer import output_symbols
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
 
 _LARGE = 1 << 22  # values in x from which a prediction might take long enough to need a bar
-_SLAB = 64  # pieces that compiled code takes at once, between looks at the user
-BoilDown = Callable[[list[Array]], list[Array]] | None
+_SLAB = 64  # pieces that compiled code takes at once, during which Ctrl-C must wait
+Finish = Callable[[list[Array]], list[Array]] | None  # from a piece's outputs to what is kept
 
 
 def read_inputs(model: "Model", x: Any) -> Reader:
     def outlets(*inputs: Any) -> tuple[Ports, list[Outlet]]:
-        return outlets_of(model, *inputs)[0], []
+        return output_symbols(model, *inputs)[0], []
 
     reader = Reader(
         model.schema_for_reading(), outlets, model.dtype, reads_sequences=model.reads_sequences
@@ -56,6 +56,7 @@ def with_weights(model: "Model", reader: Reader) -> Any:
 
 
 def call(model: "Model", inputs: Any, training: bool | None, options: Options) -> Any:
+    """Return `model(x)`: plain arrays if those will do, and otherwise tracked values."""
     if not inputs or (model.wired and inputs[1:]):
         raise TypeError("A model takes its inputs as one argument: an array, a list or a dict.")
     x, *others = inputs
@@ -64,17 +65,7 @@ def call(model: "Model", inputs: Any, training: bool | None, options: Options) -
     if not model.built:
         model.build_directly(symbols_for(reader), *as_symbols(others), **as_symbols(options))
         model.schema = replace(model.schema, inlets=reader.schema.inlets)
-    padded = any(layer.handles_masks for layer in model.inventory.layers) and not (
-        others or options
-    )
-    if padded:  # an array could not pass the mask of a padded output on to a loss
-        padded = any(one.masked_axes for one in nest.leaves(model.outline(symbols_for(reader))))
-    padded = padded or any(
-        getattr(one, "mask", None) is not None
-        for one in ports.split(x, "x")
-        if isinstance(one, Tracked)
-    )
-    if not (training or this_thread.tapes or others or options or padded):
+    if not (training or this_thread.tapes or others or options or _has_mask(model, reader, x)):
         return model.note_early(_for_tables(model, reader, None, 0, None))
     if training:
         model.rely_on_encoders()
@@ -91,6 +82,16 @@ def call(model: "Model", inputs: Any, training: bool | None, options: Options) -
     return model.run_outermost((ports.join(values), *others), options, context)
 
 
+def _has_mask(model: "Model", reader: Reader, x: Any) -> bool:
+    """Say if an input or an output is padded. A plain array could not pass that on to a loss."""
+    given = reader.schema.ports.split(x, "x")
+    if any(isinstance(one, Tracked) and one.mask is not None for one in given):
+        return True
+    if not any(layer.handles_masks for layer in model.inventory.layers):
+        return False
+    return any(one.masked_axes for one in nest.leaves(model.outline(symbols_for(reader))))
+
+
 def _has_tracked(x: Any) -> bool:
     items = x.values() if isinstance(x, dict) else x if isinstance(x, list | tuple) else [x]
     return any(isinstance(one, Tracked) for one in items)
@@ -102,24 +103,24 @@ def outputs(
     batch_size: int | None,
     verbose: Any,
     hooks: Hooks | None,
-    boil_down: BoilDown = None,
+    finish: Finish = None,
 ) -> Any:
-    """Return the outputs for an array or a source, or only what `boil_down` makes of them."""
-    if type(x) is np.ndarray and x.ndim and not (hooks or boil_down or batch_size):
+    """Return the outputs for an array or a source, or only what `finish` makes of them."""
+    if type(x) is np.ndarray and x.ndim and not (hooks or finish or batch_size):
         return _for_array(model, x, verbose)
     if _has_tracked(x):
         if any(getattr(one, "mask", None) is not None for one in nest.leaves(x)):
             raise TypeError("predict would lose this value's mask. Call model(x) instead.")
         x = nest.mapped(np.asarray, x)  # which refuses, if a tape would lose track of it
     if hooks is None and not sources.is_source(x):
-        return _for_tables(model, read_inputs(model, x), batch_size, verbose, boil_down)
+        return _for_tables(model, read_inputs(model, x), batch_size, verbose, finish)
     call = hooks.call if hooks else lambda *_: None
     size = (batch_size or 32) if hooks and hooks.want_batches("predict") else None
     results = []
     call("on_predict_begin", {})
     for batch, reader in enumerate(_batches(model, x, size)):
         call("on_predict_batch_begin", batch, {})
-        results.append(_for_tables(model, reader, batch_size, 0, boil_down))
+        results.append(_for_tables(model, reader, batch_size, 0, finish))
         call("on_predict_batch_end", batch, {"outputs": nest.mapped(np.copy, results[-1])})
     if not results:
         raise ValueError("The source is empty, or has been used up.")
@@ -132,8 +133,8 @@ def outputs(
 
 def _for_array(model: "Model", x: Array, verbose: Any) -> Any:
     """Checking `x` takes longer than a small model does, so skip that for a familiar array."""
-    notes, key = model.inventory.notes, ("routine", x.shape[1:], x.dtype)
-    most_rows, most_compiled = notes.get(key, (0, 0))  # that may go these ways
+    notes, key = model.inventory.notes, ("familiar", x.shape[1:], x.dtype)
+    most_rows, most_compiled = notes.get(key, (0, 0))  # for the short way on NumPy, and compiled
     if 0 < len(x) <= most_compiled and (compiled := inference_programs(model, x, len(x))):
         if (a := compiled(_outputs, x)) is not None:
             return a
@@ -177,12 +178,12 @@ def _batches(model: "Model", x: Any, size: int | None) -> Iterator[Reader]:
 
 
 def _for_tables(
-    model: "Model", reader: Reader, most_rows: int | None, verbose: Any, boil_down: BoilDown
+    model: "Model", reader: Reader, most_rows: int | None, verbose: Any, finish: Finish
 ) -> Any:
     model = with_weights(model, reader)
     tables, ports = reader.tables, reader.schema.ports
     count, bar = len(tables[0]), None
-    whole: dict[str, Any] = {}
+    whole: dict[str, Any] = {}  # a dict, whose `setdefault` is safe between threads
     rows = min(inference.piece_rows(model, ports.join(tables)), most_rows or count)
     compiled = inference_programs(model, ports.join(tables), count)
     if compiled:  # which shares out a slab by itself
@@ -197,7 +198,7 @@ def _for_tables(
         arrays = nest.leaves(results)
         for a in arrays:
             _require_sound(a, range(count)[own])
-        arrays = boil_down(arrays) if boil_down else arrays
+        arrays = finish(arrays) if finish else arrays
         if rows >= count:  # never a view of the user's data
             return nest.refilled(results, [a.copy() for a in arrays])
         if not whole:  # the first piece to finish shows the shapes

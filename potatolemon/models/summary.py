@@ -7,13 +7,14 @@ from potatolemon import activations
 from potatolemon.layers import Layer
 from potatolemon.layers.graph import Graph
 from potatolemon.layers.symbols import batch_of
-from potatolemon.layers.wiring import Chain, give_name
+from potatolemon.layers.wiring import Chain, Start, give_name
 from potatolemon.support import nest
 
 
 def kind_of(layer: Layer) -> str:
     """Return the layer's class, and its activation if it has one."""
-    name, activation = type(layer).__name__.replace("Start", "Input"), layer.activation
+    name = "Input" if isinstance(layer, Start) else type(layer).__name__
+    activation = layer.activation
     if not layer.by_hand or type(activation) is activations.Linear:
         return name
     return f"{name}, {getattr(activation, 'label', type(activation).__name__)}"
@@ -39,9 +40,9 @@ def _rows(model: Graph) -> list[tuple[str, ...]]:
         for node in wiring.all_nodes():
             sources = ", ".join(wiring.producer(one).layer.name for one in node.sources)
             rows.append(row(node.layer, shape_of(node.outputs), sources))
-    taken = {layer.name for layer in model.layers}
+    taken, wired = {layer.name for layer in model.layers}, set(map(id, wiring.layers))
     for layer in model.layers:  # of a subclass, which has no wiring to show
-        if all(layer is not wired for wired in wiring.layers):
+        if id(layer) not in wired:
             give_name(layer, taken)
             outputs = layer.survey(*layer.built_for)[0] if layer.built_for else []
             shapes = [batch_of(one.shape[1:]) for one in nest.leaves(outputs)]

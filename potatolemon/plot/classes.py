@@ -16,7 +16,7 @@ from potatolemon.plot import style
 from potatolemon.plot.style import Axes
 from potatolemon.support.arguments import strict, whole
 from potatolemon.support.arrays import Array
-from potatolemon.training.trainer import outlets_of
+from potatolemon.training.trainer import output_symbols
 
 Classifier = Model | Perceptron | SigmoidNeuron
 _MARKERS = "os^DvPX<>"  # so that classes differ by more than colour
@@ -33,7 +33,7 @@ class _Labelled:
         if isinstance(model, Model):
 
             def outlets(*inputs: Any) -> tuple[Ports, list[Outlet]]:
-                ports, symbols = outlets_of(model, *inputs)
+                ports, symbols = output_symbols(model, *inputs)
                 if len(symbols) > 1:
                     raise ValueError(
                         "This picture is of one output. Choose it with model.up_to(name)."
@@ -54,12 +54,10 @@ class _Labelled:
         ids = class_ids(examples.y, task.kind)
         if ids is None:
             raise ValueError("This picture needs one class for each row of y.")
-        numbers = task.columns if reader.outlets[0].shape[-1] > 1 else None
-        classes = (
-            numbers or range(max(2, *reader.outlets[0].shape))
-            if task.classes is None
-            else task.classes
-        )
+        shape = reader.outlets[0].shape
+        classes: Any = task.classes
+        if classes is None:
+            classes = task.columns if task.columns and shape[-1] > 1 else range(max(2, *shape))
         self.x, self.ids, self.names = examples.x, ids, [str(name) for name in classes]
 
 
@@ -94,7 +92,8 @@ class _Plane:
         """Return each class's score over the grid, and its lead over the best of the others."""
         scores = _scores(model, self.grid)[:, : len(self.data.names)]
         if isinstance(model, Model):
-            second, best = np.sort(scores)[:, -2:].T[..., None]
+            ranked = np.sort(scores)
+            second, best = ranked[:, [-2]], ranked[:, [-1]]
             leads = scores - np.where(scores == best, second, best)
         else:  # a step has no slope to trace a smooth line on, but its weighted sum has
             leads = (self.grid @ np.asarray(model.weights).ravel() + model.bias)[:, None] * [-1, 1]
@@ -182,11 +181,11 @@ def learning(
 
     A notebook plays the returned axes. Elsewhere, use `ax.animation.save("learning.gif")`.
     """
-    plane, pupil = _Plane(model, x, y), copy.deepcopy(model)
+    plane, twin = _Plane(model, x, y), copy.deepcopy(model)
     # Frames are closer together at the start, where most happens.
     shares = np.linspace(0, 1, whole("frames", frames, 2)) ** 2
     surveys: dict[int, tuple[Array, Array]] = {}
-    if isinstance(pupil, Model):
+    if isinstance(twin, Model):
         wanted = set(np.ceil(shares * whole("epochs", epochs)))
 
         class Camera(Callback):
@@ -195,13 +194,13 @@ def learning(
                     surveys[epoch] = plane.survey(self.model)
 
         callbacks = [Camera(), *options.pop("callbacks", [])]
-        run = pupil.fit(x, y, epochs=epochs, callbacks=callbacks, **{"verbose": 0, **options})
-        surveys[run.epoch[-1] + 1] = plane.survey(pupil)
+        run = twin.fit(x, y, epochs=epochs, callbacks=callbacks, **{"verbose": 0, **options})
+        surveys[run.epoch[-1] + 1] = plane.survey(twin)
     else:
-        path = pupil.fit(x, y, epochs=epochs, **options)
+        path = twin.fit(x, y, epochs=epochs, **options)
         for epoch in map(int, np.ceil(shares * (len(path.loss) - 1))):
-            pupil.weights, pupil.bias = path.weights[epoch], path.bias[epoch]
-            surveys[epoch] = plane.survey(pupil)
+            twin.weights, twin.bias = path.weights[epoch], path.bias[epoch]
+            surveys[epoch] = plane.survey(twin)
 
     canvas: Any = style.axes(ax, (5.2, 4.4))
     plane.draw_points(canvas)

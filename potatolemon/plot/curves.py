@@ -40,15 +40,10 @@ def activation(
         label, a, slope = curve.label, curve(z), curve.gradient(z)
     ax = style.axes(ax)
     colour = style.next_colour(ax)
-    entries = [
-        (ax.plot(z, a, color=colour, lw=2 if a.ndim == 1 else 1)[0], label),
-        (
-            ax.plot(z, slope, "--", color=colour, lw=1.5 if a.ndim == 1 else 0.6)[0],
-            f"gradient of {label}",
-        ),
-    ]
+    solid = ax.plot(z, a, color=colour, lw=2 if a.ndim == 1 else 1)[0]
+    dashed = ax.plot(z, slope, "--", color=colour, lw=1.5 if a.ndim == 1 else 0.6)[0]
     style.as_chart(ax, "weighted sum z", "output a, and gradient da/dz")
-    style.add_to_legend(ax, entries)
+    style.add_to_legend(ax, [(solid, label), (dashed, f"gradient of {label}")])
     return ax
 
 
@@ -112,9 +107,8 @@ def error_surface(
     On axes with `projection="3d"`, the map becomes a landscape.
     """
     loss = losses.get(loss)
-    examples = Reader(
-        Schema((Inlet((1,)),)), one_outlet(lambda shape: (1,), "binary"), np.float64
-    ).examples(x, y)
+    reader = Reader(Schema((Inlet((1,)),)), one_outlet(lambda shape: (1,), "binary"), np.float64)
+    examples = reader.examples(x, y)
     inputs, targets = examples.x.take(slice(None)), examples.y.take(slice(None))
 
     @np.errstate(over="ignore", under="ignore")

@@ -64,16 +64,11 @@ def graph(model: Model, shapes: bool, names: bool, ax: Axes | None) -> Axes:
         )
     for arrow in arrows:
         for upper, lower in itertools.pairwise(arrow):
-            ends = {
-                f"patch{end}": boxes[one].get_bbox_patch()
-                for end, one in zip("AB", (upper, lower))
-                if one in boxes
-            }
-            look = {
-                "arrowstyle": "-|>" if lower in boxes else "-",
-                "color": style.INK,
-                "shrinkA": 0,
-                "shrinkB": 0,
-            }
-            ax.annotate("", place[lower], place[upper], arrowprops=look | ends, zorder=4)
+            look: dict[str, Any] = {"arrowstyle": "-", "color": style.INK}
+            look |= {"shrinkA": 0, "shrinkB": 0}
+            if upper in boxes:
+                look["patchA"] = boxes[upper].get_bbox_patch()
+            if lower in boxes:
+                look |= {"patchB": boxes[lower].get_bbox_patch(), "arrowstyle": "-|>"}
+            ax.annotate("", place[lower], place[upper], arrowprops=look, zorder=4)
     return ax

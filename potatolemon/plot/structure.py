@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff.following import value_of
-from potatolemon.layers import Dense, Embedding, Reshape
+from potatolemon.layers import Dense, Embedding, Layer, Reshape
 from potatolemon.layers.neurons import Neurons
 from potatolemon.models import Model
 from potatolemon.models.summary import kind_of
@@ -26,6 +26,13 @@ def _require_built(model: Model) -> None:
         raise ValueError("The model has no weights yet. Start it with an Input, or call fit.")
 
 
+def _cannot_show(layer: Layer) -> ValueError:
+    return ValueError(
+        f"A diagram shows dense layers in one row, and cannot show {layer} here. "
+        "Use utils.plot_model(model), model.summary() or plot.weights(model)."
+    )
+
+
 def _wiring(model: Model | Perceptron | SigmoidNeuron) -> list[tuple[Array, Array | None, str]]:
     """List the weights, the biases and the activation's name for each layer of neurons."""
     if not isinstance(model, Model):
@@ -35,26 +42,20 @@ def _wiring(model: Model | Perceptron | SigmoidNeuron) -> list[tuple[Array, Arra
         return [(np.reshape(model.weights, (-1, 1)), np.array([model.bias]), name)]
     _require_built(model)
     wiring: list[tuple[Array, Array | None, str]] = []
-    plan = model.flat_plan() if model.wired else None
-    previous: Any = plan and plan.inputs[0]
-    for node in plan.nodes if plan else [None]:
-        layer: Any = node.layer if node else model
-        follows = node and node.inputs[0] is previous
-        label, previous = kind_of(layer).partition(", ")[2] or "linear", node and node.outputs
-        fits = isinstance(layer, Dense) and (
-            not wiring or wiring[-1][0].shape[1] == len(layer.kernel)
-        )
-        if follows and fits:
+    if not model.wired:
+        raise _cannot_show(model)
+    plan = model.flat_plan()
+    previous: Any = plan.inputs[0]
+    for node in plan.nodes:
+        layer: Any = node.layer
+        if node.inputs[0] is not previous:
+            raise _cannot_show(layer)
+        label, previous = kind_of(layer).partition(", ")[2] or "linear", node.outputs
+        learns_by_call = layer.trainable_weights and not layer.by_hand
+        if isinstance(layer, Dense) and (not wiring or wiring[-1][0].shape[1] == len(layer.kernel)):
             wiring.append((layer.kernel.value, value_of(layer.bias), label))
-        elif (
-            isinstance(layer, Neurons | Embedding)
-            or not follows
-            or (layer.trainable_weights and not layer.by_hand)
-        ):
-            raise ValueError(
-                f"A diagram shows dense layers in one row, and cannot show {layer} here. "
-                "Use utils.plot_model(model), model.summary() or plot.weights(model)."
-            )
+        elif isinstance(layer, Neurons | Embedding) or learns_by_call:
+            raise _cannot_show(layer)
         elif wiring and wiring[-1][2] == "linear":  # an activation may be a layer of its own
             wiring[-1] = (*wiring[-1][:2], label)
     if not wiring:
@@ -96,13 +97,8 @@ def network(model: Model | Perceptron | SigmoidNeuron, *, ax: Axes | None = None
                 ax.plot([i, i + 1], [start, end], color=colour, lw=0.3 + 3 * share, alpha=0.75)
                 if small:  # off centre, where lines do not cross
                     box = {"fc": "white", "ec": "none", "pad": 2.5}
-                    ax.text(
-                        i + 0.27,
-                        start + 0.27 * (end - start),
-                        _short(weight),
-                        bbox=box,
-                        **centred,
-                    )
+                    place = i + 0.27, start + 0.27 * (end - start)
+                    ax.text(*place, _short(weight), bbox=box, **centred)
         if small and b is not None:
             for bias, height in zip(b, columns[i + 1][1]):
                 ax.text(i + 1, height, _short(bias), **centred)
@@ -111,19 +107,14 @@ def network(model: Model | Perceptron | SigmoidNeuron, *, ax: Axes | None = None
         ax.scatter([i] * len(heights), heights, radius**2, "white", edgecolors=style.INK, zorder=3)
         if sizes[i] > _MOST_UNITS:
             ax.text(i, 0, "⋮", size=16, weight="bold", ha="center", va="center", zorder=4)
-    if isinstance(model, Model):
-        for i, names, side in ((0, model.columns, -1), (len(wiring), model.classes, 1)):
-            if names is not None and len(names) == sizes[i]:
-                for unit, height in zip(*columns[i]):
-                    ax.annotate(
-                        str(names[unit]),
-                        (i, height),
-                        (side * (radius / 2 + 5), 0),
-                        textcoords="offset points",
-                        ha="left" if side > 0 else "right",
-                        va="center",
-                        **style.PLAIN,
-                    )
+    ends = [(0, model.columns), (len(wiring), model.classes)] if isinstance(model, Model) else []
+    for i, names in ends:
+        if names is not None and len(names) == sizes[i]:
+            side, anchor = (1, "left") if i else (-1, "right")
+            beside = {"xytext": (side * (radius / 2 + 5), 0), "textcoords": "offset points"}
+            look: dict[str, Any] = beside | style.PLAIN | {"ha": anchor, "va": "center"}
+            for unit, height in zip(*columns[i]):
+                ax.annotate(str(names[unit]), (i, height), **look)
 
     kinds = ["input" + "s" * (sizes[0] > 1), *(name for _, _, name in wiring)]
     ax.set_xticks(range(len(sizes)), [f"{n}\n{k}" for n, k in zip(sizes, kinds)], **style.PLAIN)
@@ -132,10 +123,8 @@ def network(model: Model | Perceptron | SigmoidNeuron, *, ax: Axes | None = None
     ax.set_xlabel("units and activation of each layer")
     ax.tick_params(length=0)
     line = style.matplotlib("lines").Line2D
-    key = [
-        (line([], [], color=c), f"{sign} weight")
-        for c, sign in ((_POSITIVE, "positive"), (_NEGATIVE, "negative"))
-    ]
+    key = [(line([], [], color=_POSITIVE), "positive weight")]
+    key += [(line([], [], color=_NEGATIVE), "negative weight")]
     style.add_to_legend(
         ax, key, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False
     )

@@ -17,6 +17,11 @@ from potatolemon.support.registry import UnknownNameError
 VERSION = 2
 MOST_HEADER_BYTES = 16 << 20
 MOST_NESTING = 32
+_TOO_DEEP = f"The header is nested deeper than {MOST_NESTING} levels."
+_FROM_KERAS = (
+    "It was saved by Keras, whose format potatolemon does not read. Load it in Keras, build the "
+    "same layers here, and call model.set_weights(keras_model.get_weights())."
+)
 
 
 class FileFormatError(ValueError):
@@ -36,7 +41,7 @@ def _checksum(arrays: dict[str, Array]) -> Array:
 
 def _require_shallow(value: Any, depth: int = 0) -> None:
     if depth > MOST_NESTING:
-        raise FileFormatError(f"The header is nested deeper than {MOST_NESTING} levels.")
+        raise FileFormatError(_TOO_DEEP)
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             _require_shallow(item, depth + 1)
@@ -70,9 +75,7 @@ class Archive:
         try:
             self.header = json.loads(arrays["header"].tobytes())
         except RecursionError:
-            raise FileFormatError(
-                f"The header is nested deeper than {MOST_NESTING} levels."
-            ) from None
+            raise FileFormatError(_TOO_DEEP) from None
         _require_shallow(self.header)
         if self.header["format"] != "potatolemon":
             raise FileFormatError("It is not a potatolemon model.")
@@ -134,12 +137,6 @@ def _read_arrays(file: IO[bytes]) -> dict[str, Array]:
             array = np.lib.format.read_array(member, allow_pickle=False)
         arrays[name] = array.astype(dtype.newbyteorder("="), order="C", copy=False)
     return arrays
-
-
-_FROM_KERAS = (
-    "It was saved by Keras, whose format potatolemon does not read. Load it in Keras, build the "
-    "same layers here, and call model.set_weights(keras_model.get_weights())."
-)
 
 
 @contextlib.contextmanager

@@ -39,6 +39,7 @@ def _made_up(symbol: Any, as_ids: bool) -> Any:
 
 
 def _spaced(z: Array) -> list[float]:
+    """Pick a few values, evenly from the first to the last."""
     places = np.arange(_SAMPLES) * (z.size - 1) // (_SAMPLES - 1)
     return [float(value) for value in z.ravel()[places]]
 
@@ -49,11 +50,11 @@ def _sample(layer: Any, whole: bool, as_ids: bool) -> list[float]:
     if layer.by_hand and not isinstance(layer.activation, Layer):
         samples += layer.activation.forward(_probe(_SAMPLES)[None]).ravel().tolist()
     if whole and layer.built_for and not getattr(layer, "wired", False):
-        with contextlib.suppress(MemoryError):
+        with contextlib.suppress(MemoryError):  # the inputs are too large to make up
             inputs, options = nest.mapped(lambda one: _made_up(one, as_ids), layer.built_for)
             context = Context(False, np.random.default_rng(0), np.dtype(np.float64), nested=True)
-            # As in a trace, no variable can be changed.
             outer = None if layer.by_hand else context
+            # While `tracing`, no variable can be changed.
             with thread_state(tapes=(), context=outer, tracing=True, added=()):
                 if layer.by_hand:
                     return samples + _spaced(layer.forward(*inputs, Context())[0])

@@ -21,17 +21,14 @@ if TYPE_CHECKING:
     from potatolemon.models import Model
 
 MOST_LAYERS = 2000  # counting every use of a shared layer or model
-_COMPILE_ARGUMENTS = "loss", "loss_weights", "metrics"
 
 
 def sublayers(layer: Any) -> list[Any]:
     return [one for one in layer.sublayers() if not isinstance(one, Start)]
 
 
-def rebuild(archive: Archive) -> Any:
-    if "parts" not in archive.header:
-        raise FileFormatError("It holds weights only. Build the model and call its load_weights.")
-    entries, variables = archive.header["parts"], {}
+def _require_modest(entries: list[dict[str, Any]]) -> None:
+    """A model may hold another many times over, so a short file could describe a vast one."""
     sizes: list[int] = []
     depths: list[int] = []
     for number, entry in enumerate(entries):
@@ -42,10 +39,18 @@ def rebuild(archive: Archive) -> Any:
             raise FileFormatError(
                 f"It has over {MOST_LAYERS} layers, or models nested over {MOST_NESTING} deep."
             )
+
+
+def rebuild(archive: Archive) -> Any:
+    if "parts" not in archive.header:
+        raise FileFormatError("It holds weights only. Build the model and call its load_weights.")
+    entries, variables = archive.header["parts"], {}
+    _require_modest(entries)
+    for number, entry in enumerate(entries):
         archive.parts.append(layer := _layer(archive, entry))
         for key, one in layer.own_variables().items():
             one.value = archive.take(f"{number}/{key}", one.shape)
-            if entry["frozen"] is None:
+            if entry["frozen"] is None:  # in version 1
                 one.trainable = entry["trainable"] and one.learnable
             else:
                 one.trainable = key not in entry["frozen"]
@@ -72,12 +77,12 @@ def _restore_encoders(model: Any, learned: list[Any]) -> None:
 
 
 def _layer(archive: Archive, entry: dict[str, Any]) -> Any:
-    if "inside" in entry:
+    if "inside" in entry:  # its owner's constructor has made it
         owner, position = entry["inside"]
         layer = sublayers(archive.parts[owner])[position]
     elif "layer" in entry:
         layer = decode(entry["layer"], archive)
-    else:
+    else:  # a model that is nothing but its wiring
         layer = decode(entry["class"], archive)(seed=0, dtype=entry["dtype"])
         _wire(layer, archive, entry)
     vars(layer).update(name=entry["name"], trainable=entry["trainable"])
@@ -136,7 +141,8 @@ def _restore_model(model: Any, archive: Archive, number: int, variables: dict[st
         if trained := [variables[key] for key in saved["trained"]]:
             _restore_state(optimizer, trained, archive, f"{number}/{name}")
             model.trained_here = True
-    loss, weights, metrics = (decode(compiled[key], archive) for key in _COMPILE_ARGUMENTS)
+    given = [compiled["loss"], compiled["loss_weights"], compiled["metrics"]]
+    loss, weights, metrics = decode(given, archive)
     listed = [one for one in nest.leaves(metrics) if one is not None]
     for metric, name in zip(listed, compiled["metric_names"], strict=True):
         metric.name = name
@@ -145,7 +151,7 @@ def _restore_model(model: Any, archive: Archive, number: int, variables: dict[st
     Compilable.compile(model, optimizer, loss, loss_weights=weights, metrics=metrics)
     if not model.wired and model.built:
         outputs = model.outline(model.input_symbols())
-        model.trainer.meet(model.ports_of(outputs), nest.leaves(outputs))
+        model.trainer.set_outputs(model.ports_of(outputs), nest.leaves(outputs))
     for name, one in optimizers.items():
         if not hasattr(type(model), name):  # a file must not replace a method
             vars(model)[name] = one

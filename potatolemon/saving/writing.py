@@ -42,6 +42,7 @@ class _Description:
         return {"part": self.number(value)}
 
     def number(self, layer: Any, inside: list[int] | None = None) -> int:
+        """List a layer if it is new. `inside` is its owner's number, and its position there."""
         if id(layer) in self._numbers:
             return self._numbers[id(layer)]
         if inside:

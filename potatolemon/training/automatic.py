@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from potatolemon.models import Model
 
 TESTED = {("linux", "x86_64"), ("linux", "aarch64"), ("win32", "AMD64")}
-_CHUNK = 50_000  # microseconds gained between looks at the loss and at the user
-_FEWEST_ROWS = 100  # for which a prediction is worth weighing up
-_EPOCHS = 5  # for which we expect to see arrays of one length, if a model takes any
+_CHUNK = 50_000  # microseconds that compiled steps save between checks for divergence and Ctrl-C
+_FEWEST_ROWS = 100  # a smaller prediction is never worth compiling
+_EPOCHS = 5  # how long we expect a model for sequences of any length to be given one length
 _START = 150_000  # microseconds, to load LLVM and compile the usual kernels
 
 
@@ -53,12 +53,14 @@ class Estimate(NamedTuple):
 
 def estimate(model: "Model", x: Any, rows: int, training: bool) -> Estimate:
     """`x` is anything with the inputs' shapes and dtypes."""
-    layers, length = model.inventory.layers, max((*one.shape, 1)[1] for one in nest.leaves(x))
-    turns = length * sum(isinstance(layer, Recurrent) for layer in layers)
-    calls, weights = len(layers) + 3 * turns, sum(one.size for one in model.inventory.variables)
+    layers = model.inventory.layers
+    length = max(one.shape[1] if one.shape[1:] else 1 for one in nest.leaves(x))
+    time_steps = length * sum(isinstance(layer, Recurrent) for layer in layers)
+    calls = len(layers) + 3 * time_steps
+    weights = sum(one.size for one in model.inventory.variables)
     # Dense layers spend little time on their inputs, and recurrent ones hold several gates a step.
     inputs = sum(math.prod(one.shape[1:]) for one in nest.leaves(x))
-    values = rows * (inference.width(model, x) - inputs + (4 if turns else 0.1) * inputs)
+    values = rows * (inference.width(model, x) - inputs + (4 if time_steps else 0.1) * inputs)
     if not training:
         return Estimate(10 * calls + values / 1500, 1500 * calls + weights / 4)
     return Estimate(16 * calls + values / 400 + weights / 500, 3000 * calls + weights / 2)
@@ -67,18 +69,20 @@ def estimate(model: "Model", x: Any, rows: int, training: bool) -> Estimate:
 class TrainingChoice:
     """Says for each chunk of one `fit` whether its steps are to be compiled."""
 
-    def __init__(self, model: "Model", data: Dataset, batch_size: int, meddling: bool) -> None:
-        self.model, self.data, self.batch_size, self.meddling = model, data, batch_size, meddling
+    def __init__(self, model: "Model", data: Dataset, batch_size: int, may_change: bool) -> None:
+        self.model, self.data, self.batch_size = model, data, batch_size
+        self.may_change = may_change  # whether a user's code runs between epochs
         self.seen: Counter[Any] = Counter()  # a source's batches in this epoch, by shape
-        self.for_arrays = self.used = False
-        self.chunk_steps = 1  # if arrays are compiled
+        self.for_arrays = False  # the choice, if the data is arrays and not a source
+        self.chunk_steps = 1  # in a chunk of those arrays, if they are compiled
+        self.used = False  # whether any chunk of this epoch has gone to the compiler
 
     def begin(self, epoch: int) -> bool:
         """Start an epoch. For arrays, return the choice for all of it."""
         self.epoch, self.used = epoch, False
         self.seen.clear()
         data, size = self.data, self.batch_size
-        if isinstance(data, Examples) and (self.meddling or not self.for_arrays):
+        if isinstance(data, Examples) and (self.may_change or not self.for_arrays):
             steps = data.batches(size)
             self.for_arrays = self._pays(data.x, min(size, len(data)), steps, steps)
         return self.for_arrays
@@ -93,13 +97,13 @@ class TrainingChoice:
         elif not self.for_arrays:
             return None
         trainer = self.model.trainer
-        if trainer.compiled is None:
+        if trainer.compiled_steps is None:
             with HeldInterrupt():  # or LLVM could be left half imported
                 from potatolemon.training.compiled import CompiledSteps
 
-            trainer.compiled = CompiledSteps(self.model)
+            trainer.compiled_steps = CompiledSteps(self.model)
         self.used = True
-        return trainer.compiled
+        return trainer.compiled_steps
 
     @functools.cached_property
     def _allowed(self) -> bool:
@@ -109,6 +113,7 @@ class TrainingChoice:
         """Compile once NumPy has lost as much time as that takes, counting the steps just `ahead`.
 
         However long training then goes on, the wait or the compiling has cost one compile at most.
+        `alike` counts this epoch's steps on batches of this shape.
         """
         model = self.model
         if not (model.jit_compile is True or (model.jit_compile and self._allowed)):
@@ -119,13 +124,14 @@ class TrainingChoice:
             return True
         if (model.optimizer.iterations + ahead) * gain < _START + planning:
             return False
-        # A program that may soon be dropped or recorded again must also pay by the steps `alike`.
-        arrays = isinstance(self.data, Examples)
-        if not Snapshot(model).complete:  # a source could change what a user's function reads
-            return arrays and alike * (1 if self.meddling else self.epoch + 1) * gain >= planning
-        if arrays and all(None not in one.shape for one in model.schema.inlets if one.shape):
-            return True
-        return alike * max(self.epoch + 1, _EPOCHS * arrays) * gain >= planning
+        # If a program may not last, the steps that are sure to use it must pay for its planning.
+        arrays, epochs = isinstance(self.data, Examples), self.epoch + 1
+        if not Snapshot(model).complete:  # it is recorded again whenever a user's code has run
+            return arrays and alike * (1 if self.may_change else epochs) * gain >= planning
+        if not arrays:
+            return alike * epochs * gain >= planning
+        fixed_sizes = all(None not in one.shape for one in model.schema.inlets if one.shape)
+        return fixed_sizes or alike * max(epochs, _EPOCHS) * gain >= planning
 
 
 def inference_programs(model: "Model", x: Any, count: int, started: bool = False) -> Any:
@@ -133,15 +139,16 @@ def inference_programs(model: "Model", x: Any, count: int, started: bool = False
 
     The compiler has `started` if this is the validation of an epoch that was compiled.
     """
-    wish, notes = model.jit_compile, model.inventory.notes
-    if not wish or (wish == "auto" and count < _FEWEST_ROWS and not started):
+    jit, notes = model.jit_compile, model.inventory.notes
+    if not jit or (jit == "auto" and count < _FEWEST_ROWS and not started):
         return None
     known = notes.get("compiled inference")
     current = known and known.snapshot.complete and known.snapshot.holds()
-    if not ((wish is True or started) and (current or Snapshot(model).complete)):
+    # If the compiler is running anyway and a program will last, there is nothing to weigh up.
+    if not ((jit is True or started) and (current or Snapshot(model).complete)):
         rows = min(count, inference.piece_rows(model, x))
         gain, planning = estimate(model, x, rows, training=False)
-        if gain * count / rows < _START + planning or not (wish is True or may_compile(model)):
+        if gain * count / rows < _START + planning or not (jit is True or may_compile(model)):
             return None
     if known is None:
         with HeldInterrupt():

@@ -15,7 +15,7 @@ from potatolemon.metrics import Mean
 from potatolemon.support import cores, nest, registry
 from potatolemon.support.arrays import Array
 from potatolemon.support.interrupts import HeldInterrupt
-from potatolemon.training.programs import Program, Programs, is_near
+from potatolemon.training.programs import Program, Programs, contiguous, is_near
 from potatolemon.training.recorded_step import Findings, RecordedStep
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Entries, entries
@@ -85,7 +85,8 @@ class CompiledSteps(Programs):
             parts: Any = [(self._program(chunk, n), count) for n, count in sizes if n and count]
             if not all(program for program, _ in parts):
                 return None
-            parts = parts * chunk.passes if left_over else [(parts[0][0], steps * chunk.passes)]
+            first = parts[0][0]
+            parts = parts * chunk.passes if left_over else [(first, steps * chunk.passes)]
             try:
                 outputs = self._run(chunk, parts)
             except FaultError:
@@ -93,11 +94,12 @@ class CompiledSteps(Programs):
                     self.model.train_step(batch)  # whose layers can say which index is wrong
                 raise
         by_pass = (one.reshape(chunk.passes, -1, *one.shape[1:]) for one in outputs)
-        return [dict(zip(self.findings[parts[0][0]].keys, own)) for own in zip(*by_pass)]
+        return [dict(zip(self.findings[first].keys, own)) for own in zip(*by_pass)]
 
     def _run(self, chunk: Chunk, parts: list[tuple[Program, int]]) -> list[Array]:
-        inputs = [np.ascontiguousarray(one) for one in nest.leaves(chunk.data) if one is not None]
-        inputs[1:1] = [] if chunk.rows is None else [chunk.rows]
+        inputs = contiguous(chunk.data)
+        if chunk.rows is not None:
+            inputs.insert(1, chunk.rows)  # after the x that they are to be taken from
         steps, findings = sum(count for _, count in parts), self.findings[parts[0][0]]
         inputs += _rates_and_steps(self.model, findings.applied, steps)
         draws = [call for program, count in parts for call in self.findings[program].draws * count]
@@ -118,11 +120,12 @@ class CompiledSteps(Programs):
             data = next(batch.gathered(model.dtype).batches())
             return _tried(model, lambda: entries(model.train_step(data), batch.size).values())
 
-        if not all(one.variables for one in model.all_optimizers().values()):
-            for optimizer, variables in zip(model.all_optimizers().values(), on_numpy().variables):
+        optimizers = model.all_optimizers().values()
+        if not all(one.variables for one in optimizers):  # only a step shows which each one trains
+            for optimizer, variables in zip(optimizers, on_numpy().variables):
                 if variables and not optimizer.variables:
                     optimizer.build(variables)
-        for one in model.all_optimizers().values():
+        for one in optimizers:
             if one.variables and not (one.packed and one.packed.holds(one.variables)):
                 one.pack(one.variables)
         if not self.current:
@@ -132,9 +135,7 @@ class CompiledSteps(Programs):
             examples = nest.leaves(batch.data)
             if batch.rows is not None:
                 examples[0] = Rows(examples[0], batch.rows, model.dtype)
-            step = RecordedStep(
-                model, nest.mapped(lambda _: None, batch.data), batch.size, reports.append
-            )
+            step = RecordedStep(model, batch, reports.append)
             arguments, twice = [model.own_rng, *examples], not self.snapshot.complete
             tape = record(step, arguments, _state(model), [model.history], twice)
             # No gradient outlasts its step, so none need be stored that the step does not read.
@@ -142,10 +143,11 @@ class CompiledSteps(Programs):
             return tape
 
         def agrees(program: Program) -> bool:
-            self.findings[program], before, expected = reports[-1], _tried(model, list), on_numpy()
+            self.findings[program] = reports[-1]
+            before, expected = _tried(model, list), on_numpy()
             got = _tried(model, lambda: self._run(batch, [(program, 1)]))
-            # A rule like Adam's makes a whole step of a gradient that is mere rounding. Its slots
-            # show the gradient as it is, so there the weights need only go the same way.
+            # Adam takes a full-sized step even for a gradient that is mere rounding error. So if an
+            # optimizer has slots, those are compared closely, and the weights only loosely.
             share = 0.5 if got.slots.size else 0.02
             return (
                 all(is_near(a, b, 0.01) for a, b in zip(got.results, expected.results))
@@ -185,9 +187,10 @@ def _rates_and_steps(model: "Model", applied: list[str], steps: int) -> list[Arr
     for name, uses in Counter(applied).items():
         optimizer = model.all_optimizers()[name]
         done, count = optimizer.iterations, steps * uses
-        both = np.arange(done + 1.0, done + count + 1)[None].repeat(2, axis=0)
-        rate = optimizer.schedule
+        both, rate = np.empty((2, count)), optimizer.schedule
         both[0] = rate if isinstance(rate, float) else optimizer.rates(done, count)
-        columns[name] = iter(both.reshape(2, steps, uses).transpose(2, 0, 1).copy())
+        both[1] = np.arange(done + 1, done + count + 1)
+        by_use = both.reshape(2, steps, uses).transpose(2, 0, 1)  # a step may apply it twice
+        columns[name] = iter(by_use.copy())
         optimizer.state["iterations"][()] = done + count
     return [column for name in applied for column in next(columns[name])]

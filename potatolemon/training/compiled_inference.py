@@ -1,7 +1,6 @@
 """Compiled `predict` and `evaluate`. The rows go through in pieces that stay in a core's cache."""
 
 import threading
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,32 +11,29 @@ from potatolemon.jit.standin import StandIn
 from potatolemon.jit.tape import FaultError, Tape
 from potatolemon.layers.context import Context
 from potatolemon.support import nest, parallel
-from potatolemon.support.arrays import Array
 from potatolemon.support.interrupts import HeldInterrupt
 from potatolemon.training import inference
-from potatolemon.training.programs import MOST_RUNS, Program, Programs, Run, is_near
+from potatolemon.training.inference import Work
+from potatolemon.training.programs import MOST_RUNS, Program, Programs, Run, contiguous, is_near
 from potatolemon.training.snapshot import arrays_of
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
 
-Work = Callable[["Model", Any], Any]  # from a batch to arrays, in any lists or dicts
 _PIECE = 1 << 16  # values that the layers hold for one piece
-_FEWEST_ROWS = 8
+_FEWEST_ROWS = 32  # in a piece, unless the rows are wide
+_WIDE = _PIECE // 8  # values for one row
 
 
-def _rows_of(batch: Any, rows: slice) -> Any:
-    return nest.mapped(lambda part: None if part is None else part[rows], batch)
-
-
-def _arrays(batch: Any) -> list[Array]:
-    return [np.ascontiguousarray(one) for one in nest.leaves(batch) if one is not None]
+def _shapes(batch: Any) -> list[Any]:
+    return [one is None or (one.shape, one.dtype) for one in nest.leaves(batch)]
 
 
 def _checked(values: Any) -> Any:
+    """Have the program raise `FaultError` unless these are all finite."""
     for one in nest.leaves(values):
         if isinstance(one, StandIn) and one.dtype.kind == "f":
-            one.tape.faults.append(np.sum(one * 0) != 0)  # it is not all finite
+            one.tape.faults.append(np.sum(one * 0) != 0)  # 0 times ∞ or NaN is NaN
     return values
 
 
@@ -53,7 +49,7 @@ class _Step:
 
         def piece(rows: slice) -> Any:
             # Checking first also fetches the rows into the cache, in the order that is quickest.
-            return _checked(self.work(self.model, _checked(_rows_of(batch, rows))))
+            return _checked(self.work(self.model, _checked(inference.rows_of(batch, rows))))
 
         with thread_state(context=Context(False, rng, self.model.dtype), tapes=(), added=()):
             results = [*(tape.map if tape else map)(piece, self.cuts)]
@@ -65,6 +61,8 @@ class _Step:
 
 
 class CompiledInference(Programs):
+    """A model's programs for `predict` and `evaluate`."""
+
     def __init__(self, model: "Model") -> None:
         super().__init__(model)
         self.layouts: dict[object, Any] = {}  # the nest of each program's results
@@ -80,37 +78,44 @@ class CompiledInference(Programs):
         That is also the answer to a wrong index or a value that is not finite, which NumPy's
         path can name.
         """
-        if type(batch) is np.ndarray:
+        key: object
+        if type(batch) is np.ndarray:  # the same, but sooner, which counts for a single row
             key, arrays = (work, most_rows, batch.shape, batch.dtype), [np.ascontiguousarray(batch)]
         else:
-            key, arrays = (work, most_rows, *_shapes(batch)), _arrays(batch)  # type: ignore[assignment]
+            key, arrays = (work, most_rows, *_shapes(batch)), contiguous(batch)
         run, layout = self.calls.get(key) or self._prepare(key, work, batch, most_rows)
+        if run is None:
+            return None
         try:
-            results = run and run(arrays)
+            results = run(arrays)
         except FaultError:
             return None
-        return results and (results[0] if layout is None else nest.refilled(layout, results))
+        return results[0] if layout is None else nest.refilled(layout, results)
 
     def _prepare(self, key: object, work: Work, batch: Any, most_rows: int | None) -> Any:
         model, count = self.model, len(nest.leaves(batch)[0])
-        width = inference.width(model, batch[0] if type(batch) is tuple else batch)
+        scoring = type(batch) is tuple  # and not `x` alone
+        width = inference.width(model, batch[0] if scoring else batch)
         # A piece reads all the weights, so it should have as many values of its own.
         values = max(_PIECE, sum(one.size for one in model.inventory.variables))
-        piece = max(values // width, 1 if width > _PIECE // _FEWEST_ROWS else _FEWEST_ROWS * 4)
+        piece = max(values // width, 1 if width > _WIDE else _FEWEST_ROWS)
         # A mean depends in its last bits on the pieces, so scores are cut alike on any machine.
-        pieces = 2 if type(batch) is tuple else self.threads
+        pieces = 2 if scoring else self.threads
         size = min(piece * pieces, most_rows or count, count)
         parts: list[Any] = []
         with HeldInterrupt(), self.lock, np.errstate(all="ignore"):
             for rows, steps in (size, count // size), (count % size, 1):
-                first = _rows_of(batch, slice(rows))
-                if rows and (own := (work, *_shapes(first))) not in self.current:
-                    self._renew(own, work, first, min(pieces, rows, max(1, 2 * rows // piece)))
-                parts += [(self.programs[own], steps)] * bool(rows)
+                if not rows:
+                    continue
+                first = inference.rows_of(batch, slice(rows))
+                shapes = work, *_shapes(first)
+                if shapes not in self.current:
+                    self._renew(shapes, work, first, min(pieces, rows, max(1, 2 * rows // piece)))
+                parts.append((self.programs[shapes], steps))
             if len(self.calls) >= MOST_RUNS:
                 self.calls = {}
             run = self.run_of(*parts) if all(program for program, _ in parts) else None
-            found = self.calls[key] = run, self.layouts[own]
+            found = self.calls[key] = run, self.layouts[shapes]
         return found
 
     def _renew(self, key: object, work: Work, batch: Any, pieces: int) -> None:
@@ -127,14 +132,10 @@ class CompiledInference(Programs):
             expected = step(*arguments)
             self.layouts[key] = step.results
             try:
-                results = self.run_of((program, 1))(_arrays(batch))
+                results = self.run_of((program, 1))(contiguous(batch))
             except FaultError:
                 return True
             return all(is_near(a, b, 0.01) for a, b in zip(results, expected, strict=True))
 
         self.layouts.setdefault(key, None)
         self.renew(key, recorded, agrees, must=False)
-
-
-def _shapes(batch: Any) -> list[Any]:
-    return [one is None or (one.shape, one.dtype) for one in nest.leaves(batch)]

@@ -12,11 +12,13 @@ from potatolemon.training.heads import resolved
 from potatolemon.training.trainer import Trainer
 
 
-def _wish(jit: Any) -> bool | str:
+def _checked_jit(jit: Any) -> bool | str:
     return "auto" if choice("jit_compile", jit, ("auto", False, True)) == "auto" else bool(jit)
 
 
 class Compilable(Graph):
+    """A graph of layers, with a `Trainer` once it is compiled."""
+
     unlisted = True
     _trainer: Trainer | None = None
 
@@ -49,10 +51,10 @@ class Compilable(Graph):
             raise TypeError("compile needs a loss, such as loss='mse'.")
         loss, metrics = resolved(loss, metrics)
         weights = list(loss_weights) if isinstance(loss_weights, tuple) else loss_weights
-        jit = _wish(jit_compile)
+        jit = _checked_jit(jit_compile)
         trainer = Trainer(optimizers.get(optimizer), loss, weights, metrics, jit)
         if self.wired and self.has_call:
-            trainer.meet(self.wiring.output_ports, nest.leaves(self.wiring.outputs))
+            trainer.set_outputs(self.wiring.output_ports, nest.leaves(self.wiring.outputs))
         if self._trainer and trainer.optimizer is self.optimizer:
             trainer.trained = self._trainer.trained
         self._trainer = trainer
@@ -91,7 +93,8 @@ class Compilable(Graph):
         """For your own `train_step`: a mean named "loss", the compiled metrics, and any others."""
         own = self.own_metrics()
         has_loss = self.loss is not None and all(one.name != "loss" for one in own)
-        return [self.trainer.loss_tracker] * has_loss + [*self.trainer.metrics.values(), *own]
+        first = [self.trainer.loss_tracker] if has_loss else []
+        return [*first, *self.trainer.metrics.values(), *own]
 
     def own_metrics(self) -> list[Metric]:
         """List the metrics that the model and its layers keep in attributes."""
@@ -111,12 +114,12 @@ class Compilable(Graph):
 
     @jit_compile.setter
     def jit_compile(self, jit: bool | str) -> None:
-        self.trainer.jit = _wish(jit)
-        self.trainer.compiled = None
+        self.trainer.jit = _checked_jit(jit)
+        self.trainer.compiled_steps = None
 
     @property
     def jit_source(self) -> str:
         """The loops and products of the compiled training step, spelt as Python."""
-        if not (self.trainer.compiled and self.trainer.compiled.source):
+        if not (self.trainer.compiled_steps and self.trainer.compiled_steps.source):
             raise ValueError("No step is compiled yet. Train for longer, or with jit_compile=True.")
-        return str(self.trainer.compiled.source)
+        return str(self.trainer.compiled_steps.source)

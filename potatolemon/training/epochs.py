@@ -1,7 +1,6 @@
 """The loop over epochs: train, validate, tell the callbacks."""
 
 import copy
-import math
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,7 @@ from potatolemon.data.table import BLOCK
 from potatolemon.optimizers.settings import DivergenceError, unreached_error
 from potatolemon.training import evaluation, resuming
 from potatolemon.training.automatic import TrainingChoice
-from potatolemon.training.preparing import bind, prepare, reset_trackers, stepping
+from potatolemon.training.preparing import follow_changes, prepare, reset_trackers, stepping
 from potatolemon.training.replayed import replay, replayed_steps
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Scoreboard, entries
@@ -25,18 +24,12 @@ from potatolemon.training.scoring import Scoreboard, entries
 if TYPE_CHECKING:
     from potatolemon.models import Model
 
-_CHUNK_STEPS = 100  # between looks at the loss and at the user
+_CHUNK_STEPS = 100  # between checks for divergence, and moves of the progress bar
 _CHUNK_WORK = 10**10  # weights times rows: a fraction of a second, so Ctrl-C is soon heard
 
 
 def _in_order(logs: Logs) -> Logs:
     return dict(sorted(logs.items()))  # as in Keras
-
-
-def require_finite(board: Scoreboard, prefix: str = "the") -> None:
-    for name, value in board.means().items():
-        if not math.isfinite(value) and "loss" in name:
-            raise DivergenceError(f"{prefix} {name}")
 
 
 class Fit:
@@ -51,15 +44,12 @@ class Fit:
         callbacks: Callbacks,
         params: dict[str, Any],
     ) -> None:
-        self.model, self.reader, self.params = model, reader, params
+        self.model, self.params = model, params
         self.training, self.validation = training, validation
-        self.batch_size, self.rng = (
-            params["batch_size"],
-            model.own_rng if params["shuffle"] else None,
-        )
-        self.hooks = Hooks(
-            callbacks, model, params, more_logs=model.overrides("train_step", "test_step")
-        )
+        self.batch_size = params["batch_size"]
+        self.rng = model.own_rng if params["shuffle"] else None
+        own_steps = model.overrides("train_step", "test_step")
+        self.hooks = Hooks(callbacks, model, params, more_logs=own_steps)
         for callback in self.hooks.callbacks:
             callback.params |= {"user_callbacks": self.hooks.from_users}
             if isinstance(callback, ModelCheckpoint):
@@ -68,13 +58,12 @@ class Fit:
         resuming.require_lasting_rate(model, self.hooks.callbacks, params)
         self.every_batch = self.hooks.want_batches("train")
         self.display = Display(params, self.hooks)
-        prepare(model, reader, training)
+        self.metrics = prepare(model, reader, training)
         self.most_rows = _CHUNK_WORK // sum(one.size for one in model.trainable_weights)
-        self.metrics = model.trainer.metrics_for(reader)
         # Between epochs, a user's code may freeze layers, or change any setting or global.
         scheduled = any(isinstance(one, LearningRateScheduler) for one in self.hooks.callbacks)
-        self.meddling = self.hooks.from_users or scheduled or not isinstance(training, Examples)
-        self.choice = TrainingChoice(model, training, self.batch_size, self.meddling)
+        self.may_change = self.hooks.from_users or scheduled or not isinstance(training, Examples)
+        self.choice = TrainingChoice(model, training, self.batch_size, self.may_change)
 
     def epochs(self) -> History:
         model, hooks, logs = self.model, self.hooks, {}
@@ -89,7 +78,7 @@ class Fit:
         epoch = self.params["initial_epoch"]
         try:
             for optimizer in model.all_optimizers().values():
-                optimizer.unreached = Counter()
+                optimizer.unreached = Counter()  # of the steps in which a weight had no gradient
             while epoch < self.params["epochs"] and not model.stop_training:
                 hooks.call("on_epoch_begin", epoch, {})
                 for logs in self._several_epochs(epoch) or [self.one_epoch(epoch)]:
@@ -104,11 +93,7 @@ class Fit:
             interrupt.add_note("The model is usable, and model.history has the epochs so far.")
             raise
         except Exception as error:
-            for callback in hooks.callbacks:
-                if isinstance(callback, EarlyStopping) and callback.best_arrays:
-                    callback.restore()
-                    best = callback.best_epoch + 1
-                    error.add_note(f"EarlyStopping then restored the weights of epoch {best}.")
+            self._restore_best(error)
             raise
         finally:
             self.display.close()
@@ -119,25 +104,25 @@ class Fit:
 
     def one_epoch(self, epoch: int) -> Logs:
         model, hooks, board, done = self.model, self.hooks, self._board(), 0
-        if self.meddling:
-            bind(model)
-        # With a callback for each batch, anything may change between steps, so no recording lasts.
-        gather = self.every_batch or not self.choice.begin(epoch)
-        most = 1 if self.every_batch else _CHUNK_STEPS if gather else self.choice.chunk_steps
-        most = min(most, self.most_rows // self.batch_size)
+        if self.may_change:
+            follow_changes(model)
+        # With a callback for each batch, anything may change between steps, so nothing is compiled.
+        compiles = not self.every_batch and self.choice.begin(epoch)
+        most = self.choice.chunk_steps if compiles else _CHUNK_STEPS
+        most = 1 if self.every_batch else min(most, self.most_rows // self.batch_size)
         with Rollback(model, f"epoch {epoch + 1}"):
             reset_trackers(model)
-            for chunk in self.training.chunks(self.batch_size, most, self.rng, gather):
+            for chunk in self.training.chunks(self.batch_size, most, self.rng, gather=not compiles):
                 sizes = chunk.sizes()
                 if self.every_batch:
                     hooks.call("on_train_batch_begin", done, {})
-                    bind(model)
+                    follow_changes(model)
                 compiled = None if self.every_batch else self.choice.steps_for(chunk)
                 with stepping(model, training=True):
                     if not self._took_shortcut(chunk, board, compiled):
                         steps = map(model.train_step, chunk.gathered(model.dtype).batches())
                         board.add_steps([*map(entries, steps, sizes)])
-                require_finite(board)
+                board.require_finite()
                 done += len(sizes)
                 self.display.advance(len(sizes))
                 if self.every_batch:
@@ -158,7 +143,15 @@ class Fit:
             board.add_steps(replay(self.model, chunk, replayed))
         return bool(replayed)
 
+    def _restore_best(self, error: Exception) -> None:
+        for callback in self.hooks.callbacks:
+            if isinstance(callback, EarlyStopping) and callback.best_arrays:
+                callback.restore()
+                best = callback.best_epoch + 1
+                error.add_note(f"EarlyStopping then restored the weights of epoch {best}.")
+
     def _require_reached(self, steps: int) -> None:
+        """Refuse a weight that has had no gradient in any step, and so would never learn."""
         for optimizer in self.model.all_optimizers().values():
             for variable, misses in (optimizer.unreached or {}).items():
                 if misses >= min(steps, optimizer.iterations):
@@ -174,10 +167,11 @@ class Fit:
         logs = evaluation.evaluate(
             self.model, board, self.validation, self.hooks, self.batch_size, None, self.choice.used
         )
-        require_finite(board, "the validation")
+        board.require_finite("the validation")
         return {f"val_{name}": score for name, score in _in_order(logs).items()}
 
     def _validate_file(self, path: Path) -> Logs:
+        """Score the weights that an earlier run left in a checkpoint."""
         twin = copy.deepcopy(self.model, {id(self.model.history): None})
         twin.load_weights(path)
         assert self.validation is not None
@@ -190,18 +184,16 @@ class Fit:
 
         Ten compiled steps of a tiny network take less time than the Python around an epoch.
         """
-        model, data, compiled = self.model, self.training, self.model.trainer.compiled
-        watched = (
-            self.hooks.callbacks or self.validation is not None or model.overrides("train_step")
-        )
-        # Dropout draws its masks between the shuffles.
-        if watched or not (
-            isinstance(data, Examples) and self.choice.used and compiled.draws_nothing
-        ):
+        model, data, compiled = self.model, self.training, self.model.trainer.compiled_steps
+        if self.hooks.callbacks or self.validation is not None or model.overrides("train_step"):
             return []
-        batches, fitting = data.batches(self.batch_size), min(self.most_rows, BLOCK // data.width)
-        count = min(self.choice.chunk_steps // batches, fitting // len(data))
-        if (count := min(count, self.params["epochs"] - epoch)) < 2:
+        # Dropout would draw its masks between one epoch's shuffle and the next.
+        if not (isinstance(data, Examples) and self.choice.used and compiled.draws_nothing):
+            return []
+        batches, most_rows = data.batches(self.batch_size), min(self.most_rows, BLOCK // data.width)
+        left = self.params["epochs"] - epoch
+        count = min(self.choice.chunk_steps // batches, most_rows // len(data), left)
+        if count < 2:
             return []
         boards = [self._board() for _ in range(count)]
         try:
@@ -209,7 +201,7 @@ class Fit:
                 chunk = data.passes(count, self.batch_size, self.rng)
                 for board, columns in zip(boards, compiled.take_steps(chunk), strict=True):
                     board.add(columns)
-                    require_finite(board)
+                    board.require_finite()
         except DivergenceError:
             return []  # they are undone, and one by one we shall find the last good one
         self.display.advance(count * batches)

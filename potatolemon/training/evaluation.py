@@ -1,6 +1,6 @@
 """Scoring a model on data that it does not learn from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from potatolemon.support import nest
 from potatolemon.support.arrays import Array, in_shape_of
 from potatolemon.training import inference
 from potatolemon.training.automatic import inference_programs
+from potatolemon.training.inference import Work
 from potatolemon.training.preparing import reset_trackers, stepping
 from potatolemon.training.scoring import Scoreboard, entries
 
@@ -22,19 +23,16 @@ if TYPE_CHECKING:
 _MOST_VALUES = 1 << 21  # read at once: enough rows to keep all cores busy, unless they are huge
 
 
-def large_chunks(data: Dataset) -> Iterator[Chunk]:
+def _large_chunks(data: Dataset) -> Iterator[Chunk]:
     fitting = _MOST_VALUES // data.width if isinstance(data, Examples) else 1
     return data.chunks(batch_size=max(1, min(256, fitting)))
 
 
-def on_all_cores(
-    model: "Model", step: Callable[[Any, int], Any], chunk: Chunk, most_rows: int | None
-) -> list[Any]:
-    """Return `step(batch, rows)` for each piece of a chunk."""
+def _on_all_cores(model: "Model", work: Work, chunk: Chunk, most_rows: int | None) -> list[Any]:
+    """Return `work(model, batch)` for each piece of a chunk."""
 
     def piece(rows: slice) -> Any:
-        data = nest.mapped(lambda part: None if part is None else part[rows], chunk.data)
-        return step(data if data[1:] else data[0], len(range(chunk.size)[rows]))
+        return work(model, inference.as_batch(inference.rows_of(chunk.data, rows)))
 
     rows = min(inference.piece_rows(model, chunk.data[0]), most_rows or chunk.size)
     return inference.in_pieces(model, piece, chunk.size, rows)
@@ -43,16 +41,18 @@ def on_all_cores(
 def row_losses(model: "Model", data: Dataset, most_rows: int | None) -> Array:
     if model.loss is None or model.overrides("compute_loss"):
         raise ValueError("row_losses needs a loss from compile, and cannot follow a compute_loss.")
+    pieces = []
+    for chunk in _large_chunks(data):
+        pieces += _on_all_cores(model, _losses_by_row, chunk, most_rows)
+    return np.concatenate(pieces)
 
-    def step(batch: Any, rows: int) -> Any:
-        total = np.zeros(rows, model.dtype)
-        for head, y, a, weight in model.trainer.paired(batch[1], model(batch[0]), *batch[2:]):
-            if head.loss:
-                total += head.weight * _mean_by_row(head.loss, y, a, weight)
-        return total
 
-    by_chunk = (on_all_cores(model, step, chunk, most_rows) for chunk in large_chunks(data))
-    return np.concatenate([losses for pieces in by_chunk for losses in pieces])
+def _losses_by_row(model: "Model", batch: Any) -> Array:
+    total = np.zeros(len(nest.leaves(batch)[0]), model.dtype)
+    for head, y, a, weight in model.trainer.paired(batch[1], model(batch[0]), *batch[2:]):
+        if head.loss:
+            total += head.weight * _mean_by_row(head.loss, y, a, weight)
+    return total
 
 
 def _mean_by_row(loss: Any, y: Any, a: Any, weight: Any) -> Any:
@@ -86,17 +86,13 @@ def evaluate(
     """Return the scores of the whole set."""
     if not (model.has_call or model.overrides("test_step")):
         raise TypeError(f"{model} has neither a call nor a test_step, so it cannot be evaluated.")
-
-    def step(batch: Any, rows: int) -> Any:
-        return entries(model.test_step(batch), rows)
-
     watched, compiled = hooks.want_batches("test"), None
     by_batch = watched or _sees_batches(model)
     if isinstance(data, Examples) and data.y is not None and not by_batch:
         compiled = inference_programs(model, data.x, len(data), after_compiled_steps)
     hooks.call("on_test_begin", {})
     reset_trackers(model)
-    chunks = data.chunks(batch_size, 1 if watched else 100) if by_batch else large_chunks(data)
+    chunks = data.chunks(batch_size, 1 if watched else 100) if by_batch else _large_chunks(data)
     for number, chunk in enumerate(chunks):
         hooks.call("on_test_batch_begin", number, {})
         with np.errstate(all="ignore"):
@@ -104,9 +100,9 @@ def evaluate(
                 board.add(columns)
             elif by_batch:
                 with stepping(model, training=False):
-                    board.add_steps([*map(step, chunk.batches(), chunk.sizes())])
+                    board.add_steps([_scored(model, batch) for batch in chunk.batches()])
             else:
-                board.add_steps(on_all_cores(model, step, chunk, most_rows))
+                board.add_steps(_on_all_cores(model, _scored, chunk, most_rows))
         if watched:
             hooks.call("on_test_batch_end", number, board.logs())
     logs = dict(board.logs())

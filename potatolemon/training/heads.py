@@ -20,12 +20,14 @@ _SLACK = 1e-3  # for targets that were scaled to an activation's range, and roun
 
 @dataclass(eq=False)
 class Head:
+    """One output of a model, and how it is scored."""
+
     index: int
     prefix: str  # of its names in the logs, if there are several outputs
     loss: Loss | None
     weight: float
     metrics: dict[str, Metric]  # by their names in the logs
-    ending: Ending | None = None
+    ending: Ending | None = None  # the layer and the activation that give the output
 
     @property
     def wanted(self) -> Kind | None:
@@ -42,6 +44,7 @@ class Head:
         return activations.linear
 
     def require_match(self) -> None:
+        """Refuse a last activation that does not give what a cross-entropy needs."""
         loss = self.loss
         if not (isinstance(loss, Crossentropy) and self.ending):
             return  # the loss will look at the outputs themselves
@@ -109,8 +112,8 @@ def make_heads(outputs: Ports, loss: Any, weights: Any, given_metrics: Any) -> l
     each_weight = for_each(weights, "loss_weights", optional=True)
     each_metrics = for_each(given_metrics or None, "metrics", optional=True)
     for i, name in enumerate(outputs.names):
-        own, weight = each_metrics[i], each_weight[i]
-        prefix, listed = f"{name}_" if several else "", nest.leaves([] if own is None else own)
+        prefix, weight = f"{name}_" if several else "", each_weight[i]
+        listed = [] if each_metrics[i] is None else nest.leaves(each_metrics[i])
         labels = ["loss", *(metric.label for metric in listed)]
         if len(set(labels)) < len(labels):
             raise ValueError(

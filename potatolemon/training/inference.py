@@ -15,7 +15,17 @@ if TYPE_CHECKING:
     from potatolemon.models import Model
 
 R = TypeVar("R")
+Work = Callable[["Model", Any], Any]  # from a batch to arrays, in any lists or dicts
 _PIECE = 1 << 19  # values that the layers hold, all told, for one piece
+
+
+def rows_of(data: Any, rows: slice) -> Any:
+    return nest.mapped(lambda part: None if part is None else part[rows], data)
+
+
+def as_batch(data: tuple[Any, ...]) -> Any:
+    """Return what Keras hands to a step: a tuple, or `x` alone if there is nothing else."""
+    return data if len(data) > 1 else data[0]
 
 
 def width(model: "Model", x: Any) -> int:
@@ -23,10 +33,8 @@ def width(model: "Model", x: Any) -> int:
     leaves, notes = nest.leaves(x), model.inventory.notes
     key = "width", *(one.shape[1:] for one in leaves)
     if key not in notes:
-        symbols = as_symbols(
-            nest.mapped(lambda one: np.broadcast_to(one.dtype.type(0), one.shape), x)
-        )
-        inside = model.survey((symbols,), {})[1]
+        zeros = nest.mapped(lambda one: np.broadcast_to(one.dtype.type(0), one.shape), x)
+        _, inside = model.survey((as_symbols(zeros),), {})
         notes[key] = inside + sum(math.prod(one.shape[1:]) for one in leaves)
     return int(notes[key])
 
@@ -42,7 +50,7 @@ def in_pieces(
     context = Context(False, model.own_rng, model.dtype)
 
     def piece(start: int) -> R:
-        before = this_thread.context, this_thread.tapes
+        before = this_thread.context, this_thread.tapes  # as `thread_state` does, but sooner
         try:
             this_thread.context, this_thread.tapes, this_thread.added = context, (), ()
             return work(slice(start, start + rows))

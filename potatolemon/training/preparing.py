@@ -13,8 +13,10 @@ from potatolemon.data.streams import Dataset
 from potatolemon.layers.context import Context
 from potatolemon.layers.pieces import InPieces
 from potatolemon.layers.symbols import batch_of
+from potatolemon.metrics import Metric
 from potatolemon.support import parallel
 from potatolemon.training import verify
+from potatolemon.training.heads import Head
 from potatolemon.training.replayed import ReplayedSteps
 
 if TYPE_CHECKING:
@@ -26,9 +28,18 @@ def symbols_for(reader: Reader) -> object:
     return reader.schema.ports.join([batch_of(x.shape[1:], x.dtype) for x in reader.tables])
 
 
-def prepare(model: "Model", reader: Reader, training: Dataset) -> None:
+def require_reachable(heads: list[Head], examples: Examples) -> None:
+    bounded = [head for head in heads if head.is_bounded]
+    if bounded and examples.y is not None:
+        for targets in examples.targets():
+            for head in bounded:
+                head.require_reachable(targets[head.index])
+
+
+def prepare(model: "Model", reader: Reader, training: Dataset) -> dict[str, Metric]:
+    """Check, then build the model for this data. Return the metrics, fitted to its tasks."""
     trainer = model.trainer
-    trainer.metrics_for(reader)
+    metrics = trainer.metrics_for(reader)
     foreign = set(model.optimizer.variables) - set(model.inventory.variables)
     if foreign and not trainer.trained:
         raise ValueError(
@@ -42,24 +53,19 @@ def prepare(model: "Model", reader: Reader, training: Dataset) -> None:
         verify.check_own_parts(trial, trainer.heads, reader.outlets)
         for optimizer in model.all_optimizers().values():
             verify.check_optimizer(optimizer)
+    training.require(lambda examples: require_reachable(trainer.heads, examples))
 
-    def require_reachable(examples: Examples) -> None:
-        bounded = [head for head in trainer.heads if head.is_bounded and examples.y is not None]
-        for targets in examples.targets() if bounded else ():
-            for head in bounded:
-                head.require_reachable(targets[head.index])
-
-    training.require(require_reachable)
     if reader.outlets and not model.built:
         model.outline(symbols_for(reader))
     model.draw_weights(model.own_rng, model.dtype)
     model.schema = reader.schema
     model.rely_on_encoders()
-    bind(model)
+    follow_changes(model)
     trainer.checked = model.inventory.notes
+    return metrics
 
 
-def bind(model: "Model") -> None:
+def follow_changes(model: "Model") -> None:
     """Make sure that the optimizers and the compiled steps work on the model as it is now."""
     trainer, weights = model.trainer, model.trainable_weights
     if not weights:
@@ -72,8 +78,8 @@ def bind(model: "Model") -> None:
         if optimizer.variables and not (slots_fit and trainer.trained in (weights, [])):
             optimizer.forget()  # start afresh, as after `compile`
     trainer.trained = weights
-    if trainer.compiled:
-        trainer.compiled.refresh_if_changed()
+    if trainer.compiled_steps:
+        trainer.compiled_steps.refresh_if_changed()
     notes = model.inventory.notes
     if not ("replayed" in notes and notes["replayed"].is_current()):
         notes["replayed"] = ReplayedSteps(model)
@@ -95,6 +101,7 @@ def stepping(model: "Model", training: bool, rng: object = None) -> Iterator[Non
 
 
 def reset_trackers(model: "Model") -> None:
+    """Clear the metrics that a user's own steps and layers update."""
     if not model.inventory.built_in:
         for metric in (*model.metrics, *model.own_metrics()):
             metric.reset_state()

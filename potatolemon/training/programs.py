@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from potatolemon.jit.tape import RecordingError, Tape
-from potatolemon.support import cores
+from potatolemon.support import cores, nest
+from potatolemon.support.arrays import Array
 from potatolemon.support.extras import require
 from potatolemon.training.snapshot import Snapshot
 
@@ -20,8 +21,7 @@ if TYPE_CHECKING:
 _MOST_PROGRAMS = 256  # a source's batches may be of any size
 MOST_RUNS = 1024
 
-
-__all__ = ["MOST_RUNS", "Program", "Programs", "Run", "is_near"]
+__all__ = ["MOST_RUNS", "Program", "Programs", "Run", "contiguous", "is_near"]
 
 
 class Programs:
@@ -36,12 +36,15 @@ class Programs:
     def refresh(self) -> None:
         """Record each program again before its next use, since a setting may have changed."""
         self.snapshot = Snapshot(self.model)
-        self.current: set[object] = set()
+        self.current: set[object] = set()  # the keys of those that have been recorded since
 
     def renew(
         self, key: object, record: Callable[[], Tape], agrees: Callable[[Program], bool], must: bool
     ) -> None:
-        """Unless it `must` be compiled, whatever stands in the way leaves the work to NumPy."""
+        """Record a step, and compile it if it has changed. A new program must agree with NumPy.
+
+        Unless it `must` be compiled, whatever stands in the way leaves the work to NumPy.
+        """
         if len(self.programs) >= _MOST_PROGRAMS:
             self.programs, self.current = {}, set()
         try:
@@ -70,6 +73,11 @@ class Programs:
                 self.runs = {}
             run = self.runs[parts] = Run(*parts, workspaces=self.workspaces)
         return run
+
+
+def contiguous(data: Any) -> list[Array]:
+    """List the arrays of a batch, as a program takes them."""
+    return [np.ascontiguousarray(one) for one in nest.leaves(data) if one is not None]
 
 
 @np.errstate(all="ignore")

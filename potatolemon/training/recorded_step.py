@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import numpy as np
 
 from potatolemon.autodiff.following import thread_state
+from potatolemon.data.examples import Chunk
 from potatolemon.jit.record import Draw, new_input
 from potatolemon.jit.standin import refuse
 from potatolemon.layers.context import Context
 from potatolemon.layers.recurrent import Recurrent
 from potatolemon.support import nest
 from potatolemon.support.lookalike import Lookalike
+from potatolemon.training.inference import as_batch
 from potatolemon.training.scoring import entries
 from potatolemon.training.snapshot import is_ours, parts_of
 
@@ -30,8 +32,11 @@ class Findings(NamedTuple):
 
 
 class RecordedStep:
-    def __init__(self, model: "Model", layout: Any, rows: int, report: Callable[..., Any]) -> None:
-        self.model, self.layout, self.rows, self.report = model, layout, rows, report
+    """The compiler copies this object, with stand-ins for the arrays, and then calls the copy."""
+
+    def __init__(self, model: "Model", batch: Chunk, report: Callable[[Findings], None]) -> None:
+        self.model, self.rows, self.report = model, batch.size, report
+        self.layout = nest.mapped(lambda _: None, batch.data)
         # A copy of an optimizer leaves out its packed weights, so they travel here.
         self.packs = [one.packed for one in model.all_optimizers().values()]
         self.original: Callable[[], Model] = lambda: model  # a function is not copied
@@ -51,16 +56,17 @@ class RecordedStep:
                 pack.blocks = [(pack.w, pack.dw, slots)]
             optimizer.state["iterations"] = _COUNT
         for layer in model.inventory.layers:
-            # With no lock of Python's to queue for, these too gain from a piece for each core.
+            # Compiled code does not wait for the GIL, so these too gain from a piece for each core.
             if isinstance(layer, Recurrent):
                 layer.heavy = True
         data, before = nest.refilled(self.layout, arrays), _plain_numbers(model)
         context = Context(True, rng, model.dtype)
         with thread_state(context=context, tapes=(), added=()), _out_of_reach(self.original()):
-            found = entries(model.train_step(data if data[1:] else data[0]), self.rows)
+            found = entries(model.train_step(as_batch(data)), self.rows)
         for name in dict.fromkeys(applied):
             model.all_optimizers()[name].flush()  # which joins the update's own loop
-        for (_, name), _ in before.items() ^ _plain_numbers(model).items():
+        changed = before.items() ^ _plain_numbers(model).items()
+        for (_, name), _ in changed:
             refuse(f"a step that changes self.{name}", "Keep it in a weight that is not trainable.")
         self.report(Findings(applied, list(found), rng.calls))
         return list(found.values())

@@ -7,8 +7,8 @@ activation whose slope is found, of which only the NumPy calls are made again.
 import copy
 import functools
 import sys
-import types
 from collections import Counter
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,6 +26,8 @@ from potatolemon.training.snapshot import (
     activations_of,
     arrays_of,
     has_replaced_methods,
+    is_ours,
+    losses_of,
     same_objects,
 )
 
@@ -40,27 +42,42 @@ _PROBE = np.sinh(np.linspace(-7, 7, 128)).reshape(2, -1)
 
 def _can_replay(model: "Model") -> bool:
     """A user's `forward` can be called in each step. A `call` needs the tape each time."""
-    layers, losses = (
-        model.inventory.layers,
-        [head.loss for head in model.trainer.heads if head.loss],
-    )
     if has_replaced_methods(model) or has_replaced_methods(model.optimizer):
         return False
-    own = [layer for layer in layers if not registry.is_built_in(layer)]
     penalized = set(model.inventory.penalized)
-    if any(not x.by_hand or x.sublayers() or penalized.intersection(x.weights) for x in own):
+    for layer in _own_layers(model):
+        if not layer.by_hand or layer.sublayers() or penalized.intersection(layer.weights):
+            return False
+    regularizers = [one.regularizer for one in penalized]
+    if any(hasattr(layer, "function") for layer in model.inventory.layers[1:]):
         return False
-    functions = any(
-        hasattr(part, "function") for part in (*layers[1:], *(v.regularizer for v in penalized))
-    )
-    plain_penalties = all(registry.is_built_in(one.regularizer) for one in penalized)
-    return plain_penalties and not functions and all(loss.by_hand for loss in losses)
+    return all(map(is_ours, regularizers)) and all(loss.by_hand for loss in losses_of(model))
+
+
+def _own_layers(model: "Model") -> list[Any]:
+    return [layer for layer in model.inventory.layers if not registry.is_built_in(layer)]
 
 
 @np.errstate(all="ignore")
 def _sample(activation: Any) -> str:
-    """Tell if a user's function has changed, as it does when a global that it reads is set."""
+    """Sum up a user's function by its outputs, which change if a global that it reads is set.
+
+    Equal strings are made one object, since `is_current` compares by identity.
+    """
     return sys.intern(repr(activation.forward(_PROBE.copy()).tobytes()))
+
+
+def _noting_copy(model: "Model", notes: Notes, gradients: list[Any]) -> "Model":
+    """Copy a model, with arrays that take notes, and an optimizer that only keeps `gradients`."""
+    # `deepcopy` takes from this dict whatever it finds there, by the id of the original.
+    instead: dict[int, Any] = {id(array): Noted(notes, array) for array in arrays_of(model)}
+    instead[id(model.history)] = None
+    instead[id(model.optimizer)] = SimpleNamespace(apply=lambda found, _: gradients.extend(found))
+    own = _own_layers(model)
+    own_variables = [one for layer in own for one in layer.inventory.variables]
+    for part in *own, *own_variables, *activations_of(model), *losses_of(model):
+        instead[id(part)] = part  # a user's code runs on the real thing
+    return copy.deepcopy(model, instead)
 
 
 class _Step:
@@ -71,21 +88,7 @@ class _Step:
         self.calls, noted = notes.calls, functools.partial(Noted, notes)
         self.inputs = [None if one is None else one.copy() for one in nest.leaves(batch)]
         gradients: list[Any] = []
-        stand_ins: dict[int, Any] = {id(array): noted(array) for array in arrays_of(model)} | {
-            id(model.history): None,
-            id(model.optimizer): types.SimpleNamespace(
-                apply=lambda found, _: gradients.extend(found)
-            ),
-        }
-        own = [layer for layer in model.inventory.layers if not registry.is_built_in(layer)]
-        losses = [head.loss for head in model.trainer.heads]
-        kept = [
-            *own,
-            *activations_of(model),
-            *losses,
-            *(one for layer in own for one in layer.inventory.variables),
-        ]
-        twin = copy.deepcopy(model, stand_ins | {id(part): part for part in kept})
+        twin = _noting_copy(model, notes, gradients)
 
         def random(shape: Any, dtype: Any) -> Noted:
             drawn = np.zeros(shape, dtype)
@@ -93,13 +96,11 @@ class _Step:
             self.calls.append((model.own_rng.random, [None, dtype, drawn]))
             return noted(drawn)
 
-        rng = types.SimpleNamespace(random=random, real=model.own_rng)
-        before, context = Rollback(model), Context(True, rng, model.dtype)
+        rng = SimpleNamespace(random=random, real=model.own_rng)
+        data = nest.refilled(batch, [None if one is None else noted(one) for one in self.inputs])
+        before = Rollback(model)
         try:
-            with thread_state(context=context):
-                data = nest.refilled(
-                    batch, [None if one is None else noted(one) for one in self.inputs]
-                )
+            with thread_state(context=Context(True, rng, model.dtype)):
                 found = entries(twin.train_step(data), rows)
         finally:
             before.undo()
@@ -112,6 +113,7 @@ class _Step:
         self.outputs = [(key, one.array) for key, one in found.items() if type(one) is Noted]
 
     def gradients_for(self, batch: Any) -> Entries:
+        # For the usual `(x, y)`, even a walk through the nest would be a good part of the step.
         flat = type(batch[0]) is type(batch[-1]) is np.ndarray and len(batch) == len(self.inputs)
         for place, values in zip(self.inputs, batch if flat else nest.leaves(batch)):
             if place is not None:
@@ -124,10 +126,12 @@ class _Step:
 
 
 class ReplayedSteps:
+    """A model's noted steps, which are dropped when anything that they depend on changes."""
+
     def __init__(self, model: "Model") -> None:
         self.model, self.possible = model, _can_replay(model)
         self.steps: dict[Any, _Step] = {}  # by the shapes of a batch
-        self.counts: Counter[Any] = Counter()
+        self.counts: Counter[Any] = Counter()  # of steps taken, likewise
         self.note_settings()
 
     def note_settings(self) -> None:
@@ -152,13 +156,10 @@ def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _Step] | None:
     if all((rows, shapes) in known.steps for rows in {sizes[0], sizes[-1]}):
         return {rows: known.steps[rows, shapes] for rows in {sizes[0], sizes[-1]}}
     known.counts[sizes[0], shapes] += len(sizes)
-    fresh = packed and packed.holds(model.trainable_weights)
-    if (
-        not (packed and fresh)
-        or known.counts[sizes[0], shapes] < _PAYS_AFTER
-        or len(known.steps) >= _MOST_SHAPES
-    ):
+    if known.counts[sizes[0], shapes] < _PAYS_AFTER or len(known.steps) >= _MOST_SHAPES:
         return None
+    if not (packed and packed.holds(model.trainable_weights)):
+        return None  # an ordinary step must pack them first
     has_windows = any(hasattr(layer, "windows") for layer in model.inventory.layers)
     if has_windows or packed.w.size * sizes[0] > _MOST_WORK:
         known.possible = False
@@ -175,6 +176,7 @@ def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _Step] | None:
 
 
 def replay(model: "Model", chunk: Chunk, steps: dict[int, _Step]) -> list[Entries]:
+    """Take a step on each batch. The gradients are replayed, and the update is the usual one."""
     optimizer: Any = model.optimizer
     found = []
     for batch, rows in zip(chunk.batches(), chunk.sizes()):

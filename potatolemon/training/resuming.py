@@ -25,7 +25,8 @@ def require_lasting_rate(model: "Model", callbacks: list[Callback], params: dict
             "LearningRateScheduler sets the rate anew in each epoch, which would undo every cut of "
             "ReduceLROnPlateau. Drop one, or build on the rate: lambda epoch, rate: 0.9 * rate."
         )
-    if not first or model.trained_here or optimizer.iterations == first * (params["steps"] or -1):
+    in_step = params["steps"] and optimizer.iterations == first * params["steps"]
+    if not first or model.trained_here or in_step:
         return
     scheduled = isinstance(optimizer.schedule, LearningRateSchedule)
     if scheduled or cuts or any(one.builds_on_rate() for one in schedulers):
@@ -39,13 +40,13 @@ def require_lasting_rate(model: "Model", callbacks: list[Callback], params: dict
 
 def recall(memory: dict[str, Any], initial_epoch: int, *data: Dataset | None) -> None:
     """Keep what the callbacks knew only if this run resumes one on the same data."""
-    marks = [_mark(one) if isinstance(one, Examples) else one is None for one in data]
-    if not initial_epoch or memory.get("data") != marks:
+    signatures = [_signature(one) if isinstance(one, Examples) else one is None for one in data]
+    if not initial_epoch or memory.get("data") != signatures:
         memory.clear()
-    memory["data"] = marks
+    memory["data"] = signatures
 
 
-def _mark(data: Examples) -> list[int]:
+def _signature(data: Examples) -> list[int]:
     """Tell one set from another by its size and a few of its rows."""
     rows = range(0, len(data), 1 + len(data) // 8)
     parts = (nest.leaves(data.take(slice(i, i + 1))[:2]) for i in rows)

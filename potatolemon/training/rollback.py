@@ -32,7 +32,7 @@ class Rollback:
             if optimizer.variables is variables and optimizer.state.keys() == state.keys():
                 for name, values in state.items():
                     optimizer.state[name][...] = values
-            else:  # it was started in the block
+            else:  # it took its first step in the block
                 vars(optimizer).update(variables=variables, state=state, packed=None)
         self.model.own_rng.bit_generator.state = self.rng_state
 

@@ -1,6 +1,7 @@
 """Keeping score. This is done once for many steps, where it costs almost nothing."""
 
 import functools
+import math
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -13,10 +14,17 @@ from potatolemon.callbacks.base import Logs
 from potatolemon.losses.base import Average
 from potatolemon.metrics import Mean, Metric
 from potatolemon.metrics.deferred import Deferred, DeferringDict
+from potatolemon.optimizers.settings import DivergenceError
 from potatolemon.support.arrays import Array, in_shape_of
 from potatolemon.training.heads import Head
 
-Entries = dict[tuple[Any, ...], Any]  # what a step's logs come to: a number or array for each key
+# A step's logs as plain numbers and arrays, which are all that a recorded step can return.
+#   ("mean", name, i, prefix, weight)  term i of a weighted sum of means, such as the loss
+#   ("count", name, i)                 how many values that term is the mean of
+#   ("y", output), ("mask", output)    for the metrics: the targets, and which are no padding
+#   ("a", output, pending)             the outputs, or their logits if an activation is `pending`
+#   ("latest", name)                   a value of which only the last step's counts
+Entries = dict[tuple[Any, ...], Any]
 
 
 class Scored(NamedTuple):
@@ -30,13 +38,13 @@ class Scored(NamedTuple):
 def running_means(metrics: list[Metric]) -> Logs:
     """Return the results of the means that a user's layers or `compute_loss` have been keeping."""
     means = [one for one in metrics if isinstance(one, Mean) and one.name != "loss"]
-    return {
-        one.name: one.result() for one in means if type(one.sums) is not np.ndarray or one.sums[1]
-    }
+    # A count of 0 shows an unused one. While a step is recorded, the count cannot be read.
+    used = [one for one in means if type(one.sums) is not np.ndarray or one.sums[1]]
+    return {one.name: one.result() for one in used}
 
 
 def entries(logs: Any, rows: int) -> Entries:
-    """Boil down what a step returned. Each key says how its values are to be joined."""
+    """Take apart what a step on so many rows returned."""
     if not isinstance(logs, dict):
         raise TypeError(f'A step must return a dict, such as {{"loss": loss}}; it gave {logs!r}.')
     found: Entries = {}
@@ -47,18 +55,16 @@ def entries(logs: Any, rows: int) -> Entries:
                 found["count", name, i] = getattr(mean, "count", rows)
         elif type(value) is Scored:
             head, y, a = value
-            late = type(a.activation) in (activations.Softmax, activations.Sigmoid)
             found["y", head.index] = value_of(y)
-            found["a", head.index, type(a.activation) if late else None] = (
-                a.logits if late else a
-            ).value
+            if type(a.activation) in (activations.Softmax, activations.Sigmoid):
+                found["a", head.index, type(a.activation)] = a.logits.value
+            else:
+                found["a", head.index, None] = a.value
             if a.mask is not None:
                 found["mask", head.index] = a.mask
         elif isinstance(value, Tracked | np.ndarray | np.generic):
-            found["mean", name, 0, "", 1.0], found["count", name, 0] = (
-                np.mean(value_of(value)),
-                rows,
-            )
+            found["mean", name, 0, "", 1.0] = np.mean(value_of(value))
+            found["count", name, 0] = rows
         else:  # such as the result of a metric, which already covers the batches so far
             found["latest", name] = value
     return found
@@ -86,29 +92,31 @@ class Scoreboard:
         """Take the entries of some steps, each joined end to end."""
         for key, values in columns.items():
             if key[0] == "mean":
-                counts, sums = (
-                    np.asarray(columns["count", *key[1:3]], float),
-                    self.sums.setdefault(key, [0.0, 0.0]),
-                )
+                counts = np.asarray(columns["count", *key[1:3]], float)
+                sums = self.sums.setdefault(key, [0.0, 0.0])
                 sums[0] += float(counts.dot(values))
                 sums[1] += float(counts.sum())
             elif key[0] == "latest":
                 self.latest[key[1]] = float(values[-1])
             elif key[0] == "a":
-                y, real = columns["y", key[1]], columns.get(("mask", key[1]))
-                y, values = (y, values) if real is None else (y[real], values[real])
-                self._tally(self.heads[key[1]], y, values, key[2]() if key[2] else None)
+                _, output, pending = key
+                y, real = columns["y", output], columns.get(("mask", output))
+                if real is not None:
+                    y, values = y[real], values[real]
+                if len(y):
+                    self._tally(self.heads[output], y, values, pending and pending())
 
-    def _tally(self, head: Head, y: Array, z: Array, late: Any) -> None:
-        """`late` is the last activation, if it has not been applied to `z`."""
-        for name in head.metrics if len(y) else ():
+    def _tally(self, head: Head, y: Array, z: Array, pending: Any) -> None:
+        """`pending` is the last activation, if it has not been applied to `z`."""
+        for name in head.metrics:
             metric = self.metrics[name]
             targets = y if metric.takes_ids else in_shape_of(z, y)
             if metric.takes_probabilities:
-                tally = metric.tally_logits(targets, z, late or head.to_probabilities)
-            else:  # a softmax keeps the order of its inputs, which is all that counts for an id
-                skips = late is None or (metric.takes_ids and isinstance(late, activations.Softmax))
-                tally = metric.tally(targets, z if skips else late.forward(z))
+                tally = metric.tally_logits(targets, z, pending or head.to_probabilities)
+            elif pending is None or (metric.takes_ids and isinstance(pending, activations.Softmax)):
+                tally = metric.tally(targets, z)  # a softmax would not change which is largest
+            else:
+                tally = metric.tally(targets, pending.forward(z))
             self.totals[name] = metric.add(self.totals.get(name), tally)
 
     def means(self) -> Logs:
@@ -118,6 +126,11 @@ class Scoreboard:
             if prefix:
                 logs[f"{prefix}{name}"] = total / count
         return logs | self.latest
+
+    def require_finite(self, whose: str = "the") -> None:
+        for name, value in self.means().items():
+            if not math.isfinite(value) and "loss" in name:
+                raise DivergenceError(f"{whose} {name}")  # `Rollback` writes the rest
 
     def logs(self) -> Logs:
         """Return the scores so far. One that goes through every row waits until it is read."""

@@ -21,11 +21,14 @@ def activations_of(model: "Model") -> list[Activation]:
     return [value for value in held if isinstance(value, Activation)]
 
 
+def losses_of(model: "Model") -> list[Any]:
+    return [head.loss for head in model.trainer.heads if head.loss] if model.compiled else []
+
+
 def parts_of(model: "Model") -> list[Any]:
     """List the layers, activations, regularizers and losses."""
     regularizers = [one.regularizer for one in model.inventory.penalized]
-    losses = [head.loss for head in model.trainer.heads if head.loss] if model.compiled else []
-    return [*model.inventory.layers, *activations_of(model), *regularizers, *losses]
+    return [*model.inventory.layers, *activations_of(model), *regularizers, *losses_of(model)]
 
 
 def arrays_of(model: "Model") -> list[Array]:
@@ -41,6 +44,7 @@ def is_ours(part: object) -> bool:
 
 
 def has_replaced_methods(part: object) -> bool:
+    """Say if a method was set on the instance, as in `model.train_step = ...`."""
     return any(inspect.isfunction(getattr(type(part), name, None)) for name in vars(part))
 
 
@@ -54,23 +58,22 @@ class Snapshot:
         # A user's layer, like a model, may keep anything in its attributes. It is not followed.
         skipped = {id(x) for x in self.inventory.layers if x.wired or not registry.is_built_in(x)}
         followed = {id(one): vars(one) for one in parts + self.heads if id(one) not in skipped}
-        self.settings = list(followed.values())
-        self.copies, self.arrays = list(map(dict, self.settings)), self._arrays()
+        self.settings = list(followed.values())  # the parts' own dicts, which change with them
+        self.copies = list(map(dict, self.settings))
+        self.arrays = list(map(_value, self.inventory.variables))
         self.complete = all(map(is_ours, parts))  # whether the same snapshot means the same steps
 
-    def _arrays(self) -> list[Array]:
-        return [*map(_value, self.inventory.variables)]
-
     def holds(self) -> bool:
+        """Say if all is still as it was."""
         model = self.model
         same_heads = model.trainer.heads is self.heads if model.compiled else not self.heads
+        if not same_heads or model.inventory.notes is not self.inventory.notes:
+            return False
+        arrays = list(map(_value, self.inventory.variables))
         try:
-            same_settings = (
-                model.inventory.notes is self.inventory.notes and self.settings == self.copies
-            )
+            return self.settings == self.copies and same_objects(arrays, self.arrays)
         except ValueError:  # an array has been replaced, and NumPy will not say if it is equal
             return False
-        return same_heads and same_settings and same_objects(self._arrays(), self.arrays)
 
 
 def same_objects(one: list[Any], other: list[Any]) -> bool:

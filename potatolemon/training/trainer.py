@@ -20,7 +20,7 @@ from potatolemon.support.arrays import Array, Shape
 from potatolemon.training.heads import Head, make_heads
 
 
-def outlets_of(
+def output_symbols(
     model: Graph, ports: Ports, shapes: list[Shape], dtypes: list[Any]
 ) -> tuple[Ports, list[Symbol]]:
     """Return the ports and the symbols of a model's outputs. A model that is not built stays so."""
@@ -41,13 +41,13 @@ class Trainer:
     loss_tracker: Mean = field(default_factory=lambda: Mean("loss"))  # for a user's train_step
     memory: dict[str, Any] = field(default_factory=dict)  # what callbacks knew, for resuming
     trained: list[Any] = field(default_factory=list)  # the trainable weights of the last `fit`
-    checked: Any = None  # the model's layers when the user's own parts were last checked
-    compiled: Any = None  # the compiled steps
+    checked: Any = None  # the model's `inventory.notes` when the user's parts were last checked
+    compiled_steps: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"compiled": None, "checked": None}
+        return vars(self) | {"compiled_steps": None, "checked": None}
 
-    def meet(self, outputs: Ports, symbols: list[Symbol]) -> None:
+    def set_outputs(self, outputs: Ports, symbols: list[Symbol]) -> None:
         """Give each of these outputs its loss and its metrics."""
         if outputs != self.outputs or not self.heads:
             self.heads = make_heads(outputs, self.loss, self.loss_weights, self.given_metrics)
@@ -66,7 +66,7 @@ class Trainer:
     def paired(self, y: Any, y_pred: Any, weight: Any = None) -> list[tuple[Head, Any, Any, Any]]:
         """List each output's head, targets, outputs and sample weights."""
         if type(y) is np.ndarray and isinstance(y_pred, Tracked) and len(self.heads) == 1:
-            return [(self.heads[0], y, y_pred, weight)]
+            return [(self.heads[0], y, y_pred, weight)]  # the usual case
         if this_thread.context is None:
             raise ValueError(
                 "This belongs in train_step or test_step. In a loop, call a loss itself."
@@ -84,15 +84,14 @@ class Trainer:
         return list(zip(self.heads, ys, found, weights))
 
     def reader(self, model: Graph, needs_y: bool) -> Reader:
+        """Make a reader of data, which asks the model what targets go with the inputs it finds."""
         model.require_all_ready()
 
-        def outlets(
-            ports: Ports, shapes: list[Shape], dtypes: list[Any]
-        ) -> tuple[Ports, list[Outlet]]:
+        def outlets(*inputs: Any) -> tuple[Ports, list[Outlet]]:
             if not (model.has_call or needs_y):
                 return Ports(), []  # it has nothing but steps of its own, as a GAN does
-            outputs, symbols = outlets_of(model, ports, shapes, dtypes)
-            self.meet(outputs, symbols)
+            outputs, symbols = output_symbols(model, *inputs)
+            self.set_outputs(outputs, symbols)
             return outputs, [
                 Outlet(symbol.shape[1:], head.wanted, symbol.masked_axes > 0)
                 for symbol, head in zip(symbols, self.heads)

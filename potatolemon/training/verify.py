@@ -26,7 +26,7 @@ from potatolemon.training.heads import Head
 _WAY_OUT = "If that is deliberate, set check_gradient = False in the class."
 
 
-def _unchanged(what: str, array: Array, before: Array) -> None:
+def _require_unchanged(what: str, array: Array, before: Array) -> None:
     if not np.array_equal(array, before, equal_nan=True):
         raise GradientError(f"{what} changes its input in place. Return a new array instead.")
 
@@ -45,7 +45,7 @@ def check_activation(activation: Activation) -> None:
         ) from error
     if getattr(a, "shape", None) != z.shape:
         raise GradientError(f"{what} must return an array in the shape of its input.")
-    _unchanged(what, z, before)
+    _require_unchanged(what, z, before)
     with GradientTape() as tape, contextlib.suppress(Exception):
         activation.forward(Tracked(z))  # type: ignore[arg-type]
     if tape.steps:
@@ -69,7 +69,7 @@ def check_activation(activation: Activation) -> None:
         np.broadcast_to(activation.derivative(z, a), z.shape).ravel().astype(float),
         f"In derivative(z, a), z is the input and a is the output. {_WAY_OUT}",
     )
-    _unchanged(what, z, before)
+    _require_unchanged(what, z, before)
 
 
 @np.errstate(all="ignore")
@@ -81,7 +81,7 @@ def check_loss(loss: Loss, shape: Shape, unbounded: bool) -> None:
         y /= y.sum(axis=-1, keepdims=True)
     before = a.copy()
     losses, da = loss.forward(y, a)
-    _unchanged(what, a, before)
+    _require_unchanged(what, a, before)
     if np.shape(losses) != a.shape[:-1]:
         raise GradientError(
             f"{what} must give one value for each example: for outputs of shape {a.shape}, that "
@@ -107,7 +107,7 @@ def check_regularizer(regularizer: Regularizer, shape: Shape) -> None:
 
 @np.errstate(all="ignore")
 def check_layer(layer: Layer, shape: Shape) -> None:
-    """Check a copy of the layer, in float64 and in training mode, with its weights stirred."""
+    """Check a copy of the layer, in float64 and in training mode."""
     layer, rng = copy.deepcopy(layer, {id(layer.uses): ()}), np.random.default_rng(0)
     layer.trainable = True
     if layer.by_hand:
@@ -116,7 +116,7 @@ def check_layer(layer: Layer, shape: Shape) -> None:
     for one in layer.inventory.variables:
         values = one.value if one.drawn else one.initializer(one.shape, "d", rng)
         one.value = values.astype(np.float64)
-        one.value += rng.uniform(0.05, 0.2, one.shape) * one.trainable
+        one.value += rng.uniform(0.05, 0.2, one.shape) * one.trainable  # 0 or 1 can hide a mistake
 
     def forward(x: Any) -> Any:
         same_chance = np.random.default_rng(1)
@@ -141,9 +141,10 @@ def check_layer(layer: Layer, shape: Shape) -> None:
     sources: dict[str, Tracked] = {}
     for i, one in enumerate(layer.trainable_weights):
         sources[one.name if one.name and one.name not in sources else f"weight {i}"] = one
-    sources |= {} if layer.takes_ids else {"its input": watched}
+    if not layer.takes_ids:
+        sources["its input"] = watched
     claimed = tape.gradient(total, sources)
-    _unchanged(str(layer), watched.value, x)
+    _require_unchanged(str(layer), watched.value, x)
 
     def again() -> Any:
         return np.vdot(forward(watched.value).value, dz)
