@@ -63,13 +63,14 @@ def pad_sequences(
     if len(shapes := {row.shape[1:] for row in filled} or {()}) > 1:
         raise ValueError(f"The sequences' steps differ in shape: {sorted(shapes)}.")
     length = max(map(len, rows), default=0) if maxlen is None else whole("maxlen", maxlen)
-    common = np.result_type(np.int32, *{row.dtype for row in filled})
-    padded = np.full((len(rows), length, *shapes.pop()), value, common if value % 1 == 0 else float)
+    dtypes = {np.int64 if np.can_cast(row.dtype, np.int64) else row.dtype for row in filled}
+    common = np.result_type(*dtypes, int(value) if value % 1 == 0 else float(value))
+    padded = np.full((len(rows), length, *shapes.pop()), value, common)
     for target, row in zip(padded, rows):
         row = row[-length:] if truncating == "pre" else row[:length]
         if len(row):
             target[slice(-len(row), None) if padding == "pre" else slice(len(row))] = row
-    result = padded.astype(dtype or ("int32" if padded.dtype.kind == "i" else padded.dtype))
+    result = padded.astype(dtype or ("int32" if common.kind in "iu" else common))
     if result.dtype.kind != "f" and (result != padded).any():
         raise ValueError(
             f"{result.dtype} cannot hold {padded[result != padded][0]}. Give another dtype."

@@ -397,3 +397,10 @@ def test_numba_is_not_needed(tmp_path):
     )
     subprocess.run([sys.executable, "-c", program, tmp_path / "model.onnx"], check=True)
     assert onnx.load(tmp_path / "model.onnx").producer_name == "potatolemon"
+
+
+@pytest.mark.parametrize("divisor", [0.1, 7.0, -7.0, -0.3])
+@pytest.mark.parametrize("function", [np.remainder, np.floor_divide])
+def test_a_remainder_is_numpys_also_near_a_whole_quotient(path, function, divisor):
+    x = np.array([[1, 2, 0.5, 3, -3, 14, -14, 0, 1e9, -1e9]], np.float32)
+    assert_agrees(Model([Input((10,)), layers.Lambda(lambda x: function(x, divisor))]), path, x)

@@ -456,3 +456,43 @@ def test_pictures_that_would_mislead_are_refused():
     two.trainable = False
     with pytest.raises(ValueError, match="no trainable weights"):
         plot.gradient_sizes(two, X, [X[:, 0], IDS])
+
+
+@pytest.mark.parametrize(
+    ("middle", "label"),
+    [
+        ([Dense(3), layers.PReLU()], "PReLU"),
+        ([Dense(3, layers.PReLU())], "PReLU"),
+        ([Dense(3), layers.Lambda(np.tanh)], "Lambda"),
+        ([Dense(3, "relu"), layers.Activation("tanh")], "relu, tanh"),
+        ([Dense(3), layers.Dropout(0.5)], "linear"),
+    ],
+)
+def test_network_calls_no_curve_linear(middle, label):
+    ax = plot.network(Model([Input((2,)), *middle, Dense(1)]))
+    assert ticks(ax.get_xticklabels())[1] == f"3\n{label}"
+
+
+def test_the_filters_of_a_transposed_convolution_lie_like_any_others():
+    plain, transposed = (
+        Model([Input((4, 4, 2)), kind(5, 3, use_bias=False)])
+        for kind in (layers.Conv2D, layers.Conv2DTranspose)
+    )
+    transposed.set_weights([plain.get_weights()[0].swapaxes(-1, -2)])
+    np.testing.assert_array_equal(
+        *(plot.weights(one).images[0].get_array() for one in (plain, transposed))
+    )
+
+
+def test_attention_clips_no_score():
+    assert plot.attention([[-3, 0], [0, 5]]).images[0].get_clim() == (-3, 5)
+
+
+def test_long_axes_name_only_some_places_and_those_rightly():
+    ax = plot.attention(np.full((8, 500, 99), 0.01), keys=[f"k{i}" for i in range(99)])
+    assert ticks(ax.get_xticklabels()) == [f"k{place % 100}" for place in ax.get_xticks()]
+    assert len(ax.get_xticks()) < 140
+    assert len(ax.get_yticks()) <= 40
+    ax = plot.confusion_matrix(Model([Input((2,)), Dense(500, "softmax")]), X, IDS)
+    assert ticks(ax.get_xticklabels()) == [str(place) for place in range(0, 500, 5)]
+    assert ax.get_xticks().tolist() == ax.get_yticks().tolist() == list(range(0, 500, 5))

@@ -1,4 +1,4 @@
-"""One-hot rows and global seeds."""
+"""One-hot rows, padding and global seeds."""
 
 import random
 
@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from potatolemon import Input, Model, layers
-from potatolemon.utils import set_random_seed, to_categorical
+from potatolemon.utils import pad_sequences, set_random_seed, to_categorical
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,17 @@ def test_set_random_seed_repeats_python_numpy_and_models():
 
     assert draws(1) == draws(1)
     assert all(a != b for a, b in zip(draws(1), draws(2)))
+
+
+def test_pad_sequences_keeps_narrow_floats_and_wide_ids():
+    assert pad_sequences([np.ones(2, np.float32), np.ones(1, np.float32)]).dtype == np.float32
+    ids = np.array([2**53 + 1], np.uint64)
+    assert pad_sequences([ids], 2, "uint64").tolist() == [[0, 2**53 + 1]]
+    with pytest.raises(ValueError, match="int32 cannot hold"):
+        pad_sequences([ids])
+
+
+@pytest.mark.parametrize(("value", "dtype"), [(-1, np.int32), (300, np.int32), (0.1, np.float64)])
+def test_pad_sequences_makes_room_for_the_filler(value, dtype):
+    padded = pad_sequences([np.array([200], np.uint8)], 2, value=value)
+    assert_array_equal(padded, np.array([[value, 200]], dtype), strict=True)

@@ -59,13 +59,24 @@ def _logaddexp(op: Callable[..., str], a: str, b: str) -> str:
     return op("Add", op("Max", a, b), _log1p(op, op("Exp", op("Neg", gap))))
 
 
+def _remainder(op: Callable[..., str], a: str, b: str) -> str:
+    """ONNX's has the sign of a, and NumPy's that of b. a − b⌊a / b⌋ would lose digits."""
+    rest = op("Mod", a, b, fmod=1)
+    return op("Where", op("Less", op("Mul", rest, op("Sign", b)), 0), op("Add", rest, b), rest)
+
+
+def _floor_divide(op: Callable[..., str], a: str, b: str) -> str:
+    """⌊a / b⌋, without a rounding of a / b that might carry it up to a whole number."""
+    return op("Round", op("Div", op("Sub", a, _remainder(op, a, b)), b))
+
+
 # What ONNX lacks, in terms of what it has. `op` is `Graph.add`.
 _SPELT_OUT: dict[str, Callable[..., str]] = {
     "cbrt": lambda op, a: op("Mul", op("Sign", a), op("Pow", op("Abs", a), 1 / 3)),
     "exp2": lambda op, a: op("Pow", 2, a),
     "expm1": _expm1,
-    "floor_divide": lambda op, a, b: op("Floor", op("Div", a, b)),
-    "remainder": lambda op, a, b: op("Sub", a, op("Mul", b, op("Floor", op("Div", a, b)))),
+    "floor_divide": _floor_divide,
+    "remainder": _remainder,
     "heaviside": lambda op, a, b: op("Where", op("Equal", a, 0), b, op("Max", op("Sign", a), 0)),
     "hypot": lambda op, a, b: op("Sqrt", op("Add", op("Mul", a, a), op("Mul", b, b))),
     "log10": lambda op, a: op("Div", op("Log", a), math.log(10)),

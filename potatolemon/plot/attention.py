@@ -9,6 +9,8 @@ from potatolemon.plot import style
 from potatolemon.plot.style import Axes
 from potatolemon.support.arguments import strict
 
+_MOST_NAMES = 128  # across the picture. More would run together, and be slow to draw
+
 
 @strict
 def attention(
@@ -30,18 +32,22 @@ def attention(
 
     ax = style.axes(ax, (min(14, 1.5 + 3.2 * heads), 4.0))
     side_by_side = np.pad(scores, [(0, 0), (0, 0), (0, 1)], constant_values=np.nan)
-    image = ax.imshow(np.hstack(list(side_by_side))[:, :-1], cmap="Blues", vmin=0, vmax=1)
-    places = (np.arange(heads)[:, None] * (columns + 1) + np.arange(columns)).ravel()
-    step = 1 + columns // 40
-    ax.set_xticks(places[::step], (_shown(keys, columns) * heads)[::step], **style.PLAIN)
-    ax.set_yticks(range(0, rows, step), _shown(queries, rows)[::step], **style.PLAIN)
+    scale: dict[str, Any] = {"vmin": min(0, np.nanmin(scores)), "vmax": max(1, np.nanmax(scores))}
+    image = ax.imshow(np.hstack(list(side_by_side))[:, :-1], cmap="Blues", **scale)
+    named_keys = range(0, columns, 1 + max(columns // 40, heads * columns // _MOST_NAMES))
+    named_queries = range(0, rows, 1 + rows // 40)
+    places = [head * (columns + 1) + key for head in range(heads) for key in named_keys]
+    across = _shown(keys, named_keys)
+    ax.set_xticks(places, across * heads, **style.PLAIN)
+    ax.set_yticks(named_queries, _shown(queries, named_queries), **style.PLAIN)
     ax.tick_params(length=0, labelsize=8)
-    ax.tick_params("x", rotation=90 * (max(map(len, _shown(keys, columns))) > 2))
+    ax.tick_params("x", rotation=90 * (max(map(len, across)) > 2))
     ax.set_frame_on(False)
     style.name_axes(ax, "key" + ", for each head" * (heads > 1), "query")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0, 0.03 / heads, 1)), label="share")
     return ax
 
 
-def _shown(names: Any, count: int) -> list[str]:
-    return [str(name).replace("\n", "\\n") for name in (range(count) if names is None else names)]
+def _shown(names: Any, steps: range) -> list[str]:
+    chosen = steps if names is None else list(names)[:: steps.step]
+    return [str(name).replace("\n", "\\n") for name in chosen]

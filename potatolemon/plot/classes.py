@@ -1,6 +1,7 @@
 """Pictures of a classifier's decisions: where it draws its lines, and what it mistakes for what."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ Classifier = Model | Perceptron | SigmoidNeuron
 _MARKERS = "os^DvPX<>"  # so that classes differ by more than colour
 _DASHES = ("-", "--", ":", "-.")
 _SHARES: dict[str | None, str] = {"true": "; % of each row", "pred": "; % of each column"}
+_MOST_NAMES = 100  # of classes, along an axis
 _GRID = 240  # points along each side of the plane
 _CROWD = 5000  # more dots than this are slow to draw, and an animation draws them in every frame
 
@@ -248,9 +250,10 @@ def confusion_matrix(
             colour = "white" if cell > 0.6 * np.nanmax(cells) else style.INK
             text, size = _percent(cell) if normalize else str(cell), min(12, 90 / classes)
             ax.text(predicted, true, text, color=colour, size=size, ha="center", va="center")
-    style.name_columns(ax, data.names)
-    ax.set_yticks(range(classes), data.names, **style.PLAIN)
-    ax.tick_params(labelsize=min(10, 220 / classes))
+    step = math.ceil(classes / _MOST_NAMES)
+    style.name_columns(ax, data.names, step)
+    ax.set_yticks(range(0, classes, step), data.names[::step], **style.PLAIN)
+    ax.tick_params(labelsize=min(10, 220 * step / classes))
     style.name_axes(ax, "predicted class", "true class")
     shares = _SHARES.get(normalize, "")
     ax.set_title(f"{np.sum(called == data.ids):,} of {len(called):,} right{shares}")

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff.following import value_of
-from potatolemon.layers import Dense, Embedding, Layer, Reshape
+from potatolemon.layers import Dense, Embedding, Lambda, Layer, PReLU, Reshape
 from potatolemon.layers.neurons import Neurons
+from potatolemon.layers.operations import Operation
+from potatolemon.layers.transposed import Transposed
 from potatolemon.models import Model
 from potatolemon.models.summary import kind_of
 from potatolemon.neuron import Perceptron, SigmoidNeuron
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
+from potatolemon.support import registry
 from potatolemon.support.arguments import strict
 from potatolemon.support.arrays import Array, Shape
 
@@ -33,6 +36,13 @@ def _cannot_show(layer: Layer) -> ValueError:
     )
 
 
+def _curve_of(layer: Layer) -> str:
+    """Name a layer's activation, or the layer itself if it may be one."""
+    kind, _, activation = kind_of(layer).partition(", ")
+    may_bend = isinstance(layer, PReLU | Lambda | Operation) or not registry.is_built_in(layer)
+    return activation or (kind if may_bend and not isinstance(layer, Dense) else "linear")
+
+
 def _wiring(model: Model | Perceptron | SigmoidNeuron) -> list[tuple[Array, Array | None, str]]:
     """List the weights, the biases and the activation's name for each layer of neurons."""
     if not isinstance(model, Model):
@@ -50,14 +60,15 @@ def _wiring(model: Model | Perceptron | SigmoidNeuron) -> list[tuple[Array, Arra
         layer: Any = node.layer
         if node.inputs[0] is not previous:
             raise _cannot_show(layer)
-        label, previous = kind_of(layer).partition(", ")[2] or "linear", node.outputs
+        label, previous = _curve_of(layer), node.outputs
         learns_by_call = layer.trainable_weights and not layer.by_hand
         if isinstance(layer, Dense) and (not wiring or wiring[-1][0].shape[1] == len(layer.kernel)):
             wiring.append((layer.kernel.value, value_of(layer.bias), label))
         elif isinstance(layer, Neurons | Embedding) or learns_by_call:
             raise _cannot_show(layer)
-        elif wiring and wiring[-1][2] == "linear":  # an activation may be a layer of its own
-            wiring[-1] = (*wiring[-1][:2], label)
+        elif wiring and label != "linear":  # an activation may be a layer of its own
+            w, b, before = wiring[-1]
+            wiring[-1] = w, b, label if before == "linear" else f"{before}, {label}"
     if not wiring:
         raise ValueError("The model has no Dense layer to draw.")
     return wiring
@@ -147,6 +158,8 @@ def weights(model: Model, *, shape: Shape | None = None, ax: Axes | None = None)
     else:
         raise ValueError("The model has no dense, convolutional or embedding layer to draw.")
     w = layer.weights[0].value
+    if isinstance(layer, Transposed):  # whose filters come before its input channels
+        w = w.swapaxes(-1, -2)
     if shape is not None:
         if not isinstance(layer, Dense) or len(shape) not in (2, 3) or math.prod(shape) != len(w):
             raise ValueError(

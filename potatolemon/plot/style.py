@@ -57,11 +57,11 @@ def as_chart(ax: Axes, across: str, up: str) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def name_columns(ax: Axes, names: list[str]) -> None:
-    """Put a name at each whole position, slanted if they would otherwise run together."""
+def name_columns(ax: Axes, names: list[str], step: int = 1) -> None:
+    """Put names at whole positions, slanted if they would otherwise run together."""
     crowded = len(names) * max(map(len, names)) > 40
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(names)), names, **PLAIN, **(slant if crowded else {}))
+    ax.set_xticks(range(0, len(names), step), names[::step], **PLAIN, **(slant if crowded else {}))
 
 
 def add_to_legend(ax: Axes, entries: list[tuple[Any, str]], **options: Any) -> None:

@@ -43,6 +43,8 @@ def row_losses(model: "Model", data: Dataset, most_rows: int | None) -> Array:
         raise ValueError("row_losses needs a loss from compile, and cannot follow a compute_loss.")
     pieces = []
     for chunk in _large_chunks(data):
+        if len(chunk.data) == 1:  # which a model with its own steps may be given
+            raise TypeError("row_losses needs y. For an autoencoder, pass x twice.")
         pieces += _on_all_cores(model, _losses_by_row, chunk, most_rows)
     return np.concatenate(pieces)
 

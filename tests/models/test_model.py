@@ -284,3 +284,24 @@ def test_parameters_cannot_be_counted_before_they_exist():
 def test_older_ways_to_give_the_input_shape():
     assert Model([layers.InputLayer(input_shape=[4]), Dense(2)]).count_params() == 10
     assert Model([layers.Embedding(5, 2, input_length=3)]).output_shape == (3, 2)
+
+
+def test_row_losses_without_targets_are_refused():
+    class Autoencoder(Model):
+        def train_step(self, x):
+            return super().train_step((x, x))
+
+    model, x = Autoencoder([Input((2, 2)), Dense(2)]), X[:2].reshape(2, 2, 2)
+    model.compile("sgd", "mse")
+    with pytest.raises(TypeError, match="needs y"):
+        model.row_losses(x)
+    assert_allclose(model.row_losses(x, x), ((model.predict(x) - x) ** 2).mean((1, 2)), rtol=1e-5)
+
+
+def test_summary_shows_a_class_by_its_own_name(capsys):
+    class StartToken(layers.Layer):
+        def call(self, x):
+            return x
+
+    Model([Input((4,)), StartToken()]).summary()
+    assert "StartToken" in capsys.readouterr().out
