@@ -32,7 +32,7 @@ from potatolemon.neuron import McCullochPitts, Perceptron, SigmoidNeuron
 from potatolemon.optimizers.settings import DivergenceError
 from potatolemon.support.arguments import explain_missing_names, hint
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Activation",
     "DivergenceError",

@@ -1,6 +1,5 @@
 """The kinds of column in a raw table: what is learned about each, and its features."""
 
-import difflib
 import re
 import unicodedata
 import warnings
@@ -178,6 +177,8 @@ class Categories(Column):
         return found[cells.distinct[1]]
 
     def _object_to(self, cells: Cells, new: list[int], new_categories: str) -> None:
+        import difflib
+
         known = {_loosely(name): name for name in self.categories}
         respelt = [i for i in new if _loosely(cells.labels[i]) in known]
         culprit = (respelt or new)[0]

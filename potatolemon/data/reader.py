@@ -216,6 +216,7 @@ def located(place: str) -> Iterator[None]:
 
 
 def _require_rows(x: Table, name: str, rows: int, width: int = 1) -> None:
+    """Refuse a second table, of so many rows and columns, that does not pair with `x`."""
     if rows != len(x):
         advice = "They need one row each for every example."
         if x.shape[-1] == rows or width in {len(x), x.shape[-1]} - {1}:

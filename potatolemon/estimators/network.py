@@ -121,7 +121,8 @@ class Network(Portable):
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
 
-        pupil = Model([table] * bool(table) + self._layers(y.shape[1], last, l2), seed=seed)
+        start = table or layers.Input(x.shape[1:])
+        pupil = Model([start, *self._layers(y.shape[1], last, l2)], seed=seed)
         pupil.compile(self._optimizer(steps), self._unpack("loss", self.loss or loss))
         options: Any = {"callbacks": stop, "validation_split": held_out, "sample_weight": weight}
         self.history_ = pupil.fit(x, y, size, self.epochs, self.verbose, **options)

@@ -10,7 +10,7 @@ from potatolemon import activations, initializers, regularizers
 from potatolemon.autodiff.following import this_thread, value_of
 from potatolemon.autodiff.several import record_several
 from potatolemon.layers.base import Layer
-from potatolemon.layers.dropout import survivors
+from potatolemon.layers.dropout import survivors, times
 from potatolemon.layers.masking import require_sequences
 from potatolemon.neuron import input_gradient, weight_gradients, weighted_sum
 from potatolemon.support.arguments import number, whole
@@ -36,9 +36,8 @@ def attend(q: Array, k: Array, v: Array, allowed: Any, keep: Any) -> tuple[Array
     def backward(d_mean: Array, d_weights: Any) -> tuple[Array, Array, Array]:
         d_used = d_mean @ v.mT
         d_used = d_used if keep is None else d_used * keep
-        d_scores = activations.softmax.backward(
-            weights, weights, d_used if d_weights is None else d_used + d_weights
-        )
+        d_used = d_used if d_weights is None else d_used + d_weights  # if the caller used them
+        d_scores = activations.softmax.backward(weights, weights, d_used)
         return (d_scores @ k) * scale, d_scores.mT @ q, used.mT @ d_mean
 
     return used @ v, weights, backward
@@ -53,9 +52,8 @@ class _Flat(initializers.Initializer):
     def draw(self, shape: Shape, rng: Any) -> Array:
         if isinstance(self.inner, initializers.Constant):
             return self.inner(shape, np.float64, rng)
-        return self.inner((self.rows, math.prod(shape) // self.rows), np.float64, rng).reshape(
-            shape
-        )
+        matrix = self.inner((self.rows, math.prod(shape) // self.rows), np.float64, rng)
+        return matrix.reshape(shape)
 
 
 class MultiHeadAttention(Layer):
@@ -129,19 +127,19 @@ class MultiHeadAttention(Layer):
         given = [self.adjusted(x, context) for x in (query, value if key is None else key, value)]
         for x, part in zip(given, _PARTS):
             require_sequences(self, x.shape, self.declared[f"{part}_kernel"].shape[0])
-        if (
-            len({len(x) for x in given if type(x.shape[0]) is int}) > 1
-            or given[1].shape[1] != value.shape[1]
-        ):
+        batches = {len(x) for x in given if type(x.shape[0]) is int}  # an export's may be free
+        if len(batches) > 1 or given[1].shape[1] != value.shape[1]:
             raise ValueError(
                 f"{self} needs one batch, and a key for each value; received "
                 f"{[x.shape for x in given]}."
             )
         (rows, queries, _), keys = query.shape, value.shape[1]
         allowed = self._allowed(given, value_of(attention_mask), use_causal_mask)
-        # A query that may see no key attends to nothing. Each may see the first, if only causal.
-        blind = allowed is not None and (attention_mask is not None or allowed.ndim > 2)
-        sees = np.max(allowed.astype(context.dtype), axis=-1, keepdims=True) if blind else None
+        # A query that may see no key gives 0. A causal mask alone always leaves it the first.
+        sees = sees_any = None
+        if allowed is not None and (attention_mask is not None or allowed.ndim > 2):
+            sees = np.max(allowed.astype(context.dtype), axis=-1, keepdims=True)
+            sees_any = np.max(sees, axis=1)  # in any head
 
         def by_head(x: Array, steps: Any) -> Array:
             return x.reshape(rows, steps, heads, -1).swapaxes(1, 2)
@@ -149,48 +147,31 @@ class MultiHeadAttention(Layer):
         def by_step(x: Array) -> Array:
             return x.swapaxes(1, 2).reshape(-1, heads * x.shape[-1])
 
-        sums, backwards = zip(
-            *(self._project(part, as_matrix(x.value)) for part, x in zip(_PARTS, given))
-        )
+        sums, backwards = zip(*(self._project(p, x.value) for p, x in zip(_PARTS, given)))
+        q, k, v = map(by_head, sums, (queries, keys, keys))
         keep = survivors(context, (rows, heads, queries, keys), self.dropout)
-        means, weights, attention_backward = attend(
-            *map(by_head, sums, (queries, keys, keys)), allowed, keep
-        )  # type: ignore[call-arg]
-        if sees is not None:
-            means, weights = means * sees, weights * sees
-        output, output_backward = self._project("output", by_step(means))
-        output = output.reshape(rows, queries, output.shape[-1])
-        if sees is not None:
-            output = output * (sees_any := np.max(sees, axis=1))
+        means, weights, attention_backward = attend(q, k, v, allowed, keep)
+        output, output_backward = self._project("output", by_step(times(means, sees)))
+        output = times(output.reshape(rows, queries, output.shape[-1]), sees_any)
 
         def backward(d_results: list[Any]) -> list[Any]:
-            d_output, d_weights = (
-                np.zeros_like(output) if d_results[0] is None else d_results[0],
-                d_results[1],
-            )
+            d_output, d_weights = d_results
+            d_output = np.zeros_like(output) if d_output is None else times(d_output, sees_any)
+            d_weights = None if d_weights is None else times(d_weights, sees)
             found: dict[str, Array] = {}
-            d_means = by_head(
-                output_backward(
-                    as_matrix(d_output if sees is None else d_output * sees_any), found
-                ),
-                queries,
-            )
-            if sees is not None:
-                d_means, d_weights = d_means * sees, None if d_weights is None else d_weights * sees
+            d_means = times(by_head(output_backward(as_matrix(d_output), found), queries), sees)
             d_sums = map(by_step, attention_backward(d_means, d_weights))
-            d_inputs = [
-                back(d, found).reshape(x.shape) for back, d, x in zip(backwards, d_sums, given)
-            ]
-            return d_inputs + [
-                found[name].reshape(one.shape) for name, one in self.declared.items()
-            ]
+            dxs = [back(d, found).reshape(x.shape) for back, d, x in zip(backwards, d_sums, given)]
+            return dxs + [found[name].reshape(one.shape) for name, one in self.declared.items()]
 
-        results = record_several([output, weights], [*given, *self.declared.values()], backward)
+        sources = [*given, *self.declared.values()]
+        results = record_several([output, times(weights, sees)], sources, backward)
         results[0].mask = query.mask
         return results if return_attention_scores else results[0]
 
     def _project(self, part: str, x: Array) -> tuple[Array, Any]:
         """One of the four dense layers inside."""
+        x = as_matrix(x)
         w = self.declared[f"{part}_kernel"].value.reshape(x.shape[-1], -1)
         b = self.declared[f"{part}_bias"].value.reshape(-1) if self.use_bias else None
 
@@ -213,13 +194,8 @@ class MultiHeadAttention(Layer):
                     "attention_mask must be True or 1 where a query may see a key, and False or 0 "
                     "elsewhere. For a mask that is added to the scores, pass mask == 0."
                 )
-            full = (
-                explicit[None, None]
-                if explicit.ndim == 2
-                else explicit[:, None]
-                if explicit.ndim == 3
-                else explicit
-            )
+            full = explicit[None] if explicit.ndim == 2 else explicit  # the same for each row
+            full = full[:, None] if full.ndim == 3 else full  # and for each head
             wanted = rows, self.num_heads, queries, keys
             fits = full.ndim == 4 and all(n == 1 or n == m for n, m in zip(full.shape, wanted))
             if not fits or (explicit.ndim == 2 and explicit.shape[0] != queries):

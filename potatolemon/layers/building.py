@@ -9,7 +9,6 @@ from typing import Any
 
 from potatolemon import activations
 from potatolemon.autodiff.following import untracked
-from potatolemon.autodiff.variable import Variable
 from potatolemon.data.reader import RankError
 from potatolemon.layers.symbols import Ending, Symbol, as_shape, batch_of, symbols_in
 from potatolemon.layers.tracing import trace
@@ -42,6 +41,8 @@ def _callable_by_users(build: Callable[..., Any], for_forward: bool) -> Callable
 
 
 class Building(Owner):
+    """The part of `Layer` that declares weights, once the shapes of its inputs are known."""
+
     activation: Any = activations.linear  # applied to what `forward` returns
     input_shape: Shape | None = None  # as declared, for a first layer
     columns: list[str] | None = None  # if the layer has learned from a frame
@@ -128,7 +129,7 @@ class Building(Owner):
         vars(self).update(built=True, built_for=given)
         if not vars(self).get("trainable", True):
             self.trainable = False  # for what `build` has added
-        Variable.edits += 1
+        self._note_edit()
 
     def build_for(self, *inputs: Any, **options: Any) -> None:
         """Declare the weights for these symbols, unless that has been done."""

@@ -77,11 +77,15 @@ class _Buffers(Gradients):
 
 
 class _Generator:
+    """Like a property, except that a user's layer may assign its own `rng` over it."""
+
     def __get__(self, layer: Any, _: Any = None) -> Any:
         return getattr(this_thread.context, "rng", None) or getattr(layer, "own_rng", None)
 
 
 class Calling(Building):
+    """The part of `Layer` that prepares a call. The flags say what a layer needs or allows."""
+
     check_gradient = True
     wired = False  # True for a model whose nodes say all that it does
     takes_ids = False  # True if integers reach `forward` as they are
@@ -120,10 +124,8 @@ class Calling(Building):
             new = np.zeros if type(dz) is np.ndarray else lambda s, _: np.zeros_like(dz, shape=s)
             buffers = _Buffers({name: new(shape, dz.dtype) for name, shape in shapes.items()})
             buffers.needs_dx = needs_dx
-            with untracked():
-                dx = backwards[0](
-                    dz.copy(), buffers
-                )  # a copy, since another step may have the same
+            with untracked():  # on a copy of dz, which another step may share
+                dx = backwards[0](dz.copy(), buffers)
             return dx.astype(x.dtype, copy=False) if needs_dx else dz, *buffers.values()
 
         def backward(dz: Array, gradients: Gradients) -> Any:
@@ -190,6 +192,7 @@ class Calling(Building):
         return tuple(map(swapped, inputs))
 
     def make_ready(self, inputs: tuple[Any, ...], options: Options, outer: Context) -> None:
+        """Before a call on values: build the layer if it is new, or else check their shape."""
         if this_thread.added and not outer.nested:  # this call's losses replace the last one's
             inside = set(map(id, self.inventory.layers))
             this_thread.added = tuple(one for one in this_thread.added if id(one[0]) not in inside)
@@ -201,12 +204,8 @@ class Calling(Building):
         elif self.by_hand and (len(inputs) != 1 or options or not isinstance(inputs[0], Tracked)):
             self.build_for(*inputs, **options)  # which explains
         elif self.by_hand:
-            shape = inputs[0].shape[1:]  # in an export, a size that may vary is no number
-            self.connect(
-                tuple(n if type(n) is int else None for n in shape)
-                if this_thread.tracing
-                else shape
-            )
+            # In an export, a size that may vary is no number.
+            self.connect(tuple(n if type(n) is int else None for n in inputs[0].shape[1:]))
 
     def keeps_rows_apart(self, node: Node) -> bool:
         """Say if, in this use, each row of the output depends on that row of the inputs alone."""
@@ -220,6 +219,7 @@ class Calling(Building):
                 layer.initialize(rng, dtype)
 
     def run(self, *inputs: Any, **options: Any) -> Any:
+        """Call `call`, with `training=` and `mask=` if it takes them, and pass the mask on."""
         if self.by_hand or self.wired:
             return self.call(*inputs)
         context, names = this_thread.context, _parameters(type(self))  # type: ignore[arg-type]
@@ -248,10 +248,10 @@ class Calling(Building):
     # From outside any model.
 
     def call_from_outside(self, inputs: Any, training: bool | None, options: Options) -> Any:
+        """On symbols, wire the layer into a model. On a user's data, check that and run."""
         if symbols_in((inputs, options)):
-            return self.wire(
-                inputs, options if training is None else options | {"training": training}
-            )
+            stated = {} if training is None else {"training": training}
+            return self.wire(inputs, options | stated)
         drawn = [one.dtype for one in self.inventory.variables if one.drawn]
         given = [one.dtype for one in nest.leaves(inputs) if isinstance(one, Tracked)]
         dtype = next((one for one in drawn + given if one.kind == "f"), np.dtype(np.float32))
@@ -261,9 +261,7 @@ class Calling(Building):
             if isinstance(x, Tracked | bool | None):
                 return x
             if not self.by_hand and is_several(x):
-                return (
-                    {k: read(v) for k, v in x.items()} if isinstance(x, dict) else [*map(read, x)]
-                )
+                return nest.mapped(read, x)
             if not self.by_hand and (np.isscalar(x) or getattr(x, "dtype", None) == np.bool_):
                 return x
             table = Table(x, "x", dtype, self.columns, keep_integers=has_ids)
@@ -295,6 +293,7 @@ class Calling(Building):
         return self.note_early(nest.mapped(np.array, values))
 
     def note_early(self, arrays: Any) -> Any:
+        """Remember outputs for plain arrays, so that `wire` can refuse them as constants."""
         if self.inventory.trainable:
             _early_outputs.update({id(array): array for array in nest.leaves(arrays)})
         return arrays
@@ -315,6 +314,7 @@ class Calling(Building):
         return self.use(inputs, options, nest.mapped(Symbol.twin, self.outline(*inputs, **options)))
 
     def use(self, inputs: Any, options: Options, outputs: Any) -> Any:
+        """Make a node, with its own copies of any lists and dicts, which a caller may change."""
         node = Node(self, *nest.mapped(lambda leaf: leaf, (inputs, options)), outputs)  # type: ignore[call-arg]
         for symbol in nest.leaves(outputs):
             symbol.node = node

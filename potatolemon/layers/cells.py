@@ -76,7 +76,7 @@ class LSTM(_Gated):
     def __init__(self, *args: Any, unit_forget_bias: bool = True, **options: Any) -> None:
         super().__init__(*args, **options)
         if unit_forget_bias:
-            self.starts[2] = _Remembering(self.starts[2])
+            self.initializers[2] = _Remembering(self.initializers[2])
 
     def cell(self, zx: Array, zh: Array, states: States) -> tuple[States, CellBackward]:
         squash, gate, old_c = self.activation, self.gate, states[1]

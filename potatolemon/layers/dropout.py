@@ -25,9 +25,7 @@ class Dropout(Layer):
 
     def forward(self, x: Array, context: Context) -> tuple[Array, Backward]:
         keep = survivors(context, x.shape, self.rate)
-        if keep is None:
-            return x, lambda dz, gradients: dz
-        return x * keep, lambda dz, gradients: dz * keep
+        return times(x, keep), lambda dz, gradients: times(dz, keep)
 
 
 def survivors(context: Context, shape: Shape, rate: float) -> Any:
@@ -37,3 +35,8 @@ def survivors(context: Context, shape: Shape, rate: float) -> Any:
     keep = (context.rng.random(shape, dtype=np.float32) >= rate).astype(context.dtype)
     keep *= 1 / (1 - rate)
     return keep
+
+
+def times(values: Array, factor: Array | None) -> Array:
+    """`values * factor`, where `None` stands for 1."""
+    return values if factor is None else values * factor

@@ -37,13 +37,9 @@ class Embedding(Layer):
         input_length: int | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(
-            input_dim=input_length, **options
-        )  # a layer's input_dim is the length of an example
-        self.input_dim, self.output_dim = (
-            whole("input_dim", input_dim),
-            whole("output_dim", output_dim),
-        )
+        super().__init__(input_shape=options.pop("input_shape", input_length), **options)
+        self.input_dim = whole("input_dim", input_dim)
+        self.output_dim = whole("output_dim", output_dim)
         number("input_dim", input_dim, 1, 2**24)  # ids may come as float32, which counts no further
         self.mask_zero = mask_zero
         self.embeddings_initializer = initializers.get(embeddings_initializer)

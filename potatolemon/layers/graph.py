@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from potatolemon import initializers
-from potatolemon.autodiff.variable import Variable
 from potatolemon.data.features import shape_fits
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.targets import Task
@@ -78,7 +77,7 @@ class Graph(Joined):
         self.wiring, self.built = wiring, True
         inlets = tuple(Inlet(symbol.shape[1:]) for symbol in wiring.starts)
         self.schema = Schema(inlets, ports=wiring.input_ports)
-        Variable.edits += 1
+        self._note_edit()
 
     # Chains.
 
@@ -134,7 +133,7 @@ class Graph(Joined):
             layer.draw_weights(self.own_rng, self.dtype)
         give_name(layer, taken)
         chain.append(layer, output.twin())
-        Variable.edits += 1
+        self._note_edit()
         # Labels belong to outputs: a model brings its own, and an activation keeps them.
         if not isinstance(layer, Activation | Softmax):
             tasks = layer.schema.tasks if isinstance(layer, Graph) else ()
@@ -147,7 +146,7 @@ class Graph(Joined):
             chain.append(layer, Symbol(None, ending=layer.ending(chain.outputs.ending)))
         if name := getattr(start, "name", None):
             chain.name_input(name)
-        Variable.edits += 1
+        self._note_edit()
         if start.shape:
             self.outline(start)
 
@@ -156,7 +155,7 @@ class Graph(Joined):
         if not self._chain().layers:
             raise ValueError("The model has no layers to pop.")
         self.schema = replace(self.schema, tasks=())
-        Variable.edits += 1
+        self._note_edit()
         return self._chain().pop()
 
     def _take_dtype(self, starts: Iterable[Symbol], first: Any = None) -> None:

@@ -22,6 +22,8 @@ from potatolemon.support.lookalike import Options
 
 
 class Joined(Layer):
+    """The part of `Model` that makes it a layer."""
+
     unlisted = True
     wiring: Wiring
     wired = True  # False if a subclass writes `call`

@@ -63,7 +63,7 @@ class Masking(Layer):
         with thread_state(tapes=(), context=context, tracing=False, added=()):
             arrived = _probe(x, self.mask_value, producer, {}).value
         padding = np.all(arrived == self.mask_value, axis=-1)
-        if not padding[1 if padding[0].size > 1 else 0].any():  # one step is real, or is padding
+        if not padding[1 if padding[0].size > 1 else 0].any():  # row 1, unless it is all real
             self.refuse_place()
 
     def refuse_place(self) -> NoReturn:

@@ -54,9 +54,7 @@ class _Piece:
     def run(self, nodes: list[Node], needed: Any = ()) -> None:
         with thread_state(tapes=(), context=self.context), GradientTape() as tape:
             run_nodes(nodes, self.values)
-            for (
-                symbol
-            ) in needed:  # an activation waits to be needed, and then only one thread works
+            for symbol in needed:  # an activation is lazy, and would later run on one thread
                 self.values[symbol].value  # noqa: B018
         self.steps.append(tape.steps)
 
@@ -65,6 +63,10 @@ def _part(value: Any, watched: bool, mask: Any = None) -> Tracked:
     part = Tracked(value)
     part.watched, part.mask = watched, mask
     return part
+
+
+def _rows_of(x: Tracked, rows: slice) -> Tracked:
+    return _part(x.value[rows], x.watched, None if x.mask is None else x.mask[rows])
 
 
 def _dense(gradient: Any) -> Any:
@@ -79,9 +81,8 @@ def _add(gradients: dict[Any, Any], key: Any, gradient: Any) -> None:
 class InPieces(Plan):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan.inputs, plan.nodes, plan.outputs)
-        self.variables = list(
-            dict.fromkeys(v for n in self.nodes for v in n.layer.inventory.trainable)
-        )
+        used = (one for node in self.nodes for one in node.layer.inventory.trainable)
+        self.variables = list(dict.fromkeys(used))
         self.cuts: dict[Any, list[slice]] = {}
 
     @staticmethod
@@ -109,18 +110,12 @@ class InPieces(Plan):
                 width += inside
             values = rows * width + sum(x.size for x in inputs)
             wanted = max(values // _PIECE, 2 if values > fewest else 1)
-            weights = (
-                sum(one.size for one in self.variables) or 1
-            )  # each piece has its own gradients
-            count = min(
-                wanted,
-                max(2, values // (2 * weights)),
-                rows // min(_FEWEST_ROWS, max(2, rows // 2)),
-                _MOST_PIECES,
-            )
-            self.cuts[key] = parallel.cut(
-                rows, 1 << (max(1, count).bit_length() - 1)
-            )  # shares out evenly
+            # Each piece has gradients of its own for all the weights, which it must outweigh.
+            worthwhile = max(2, values // (2 * sum(one.size for one in self.variables) or 2))
+            possible = rows // min(_FEWEST_ROWS, max(2, rows // 2))
+            count = max(1, min(wanted, worthwhile, possible, _MOST_PIECES))
+            # A power of two shares out evenly among cores.
+            self.cuts[key] = parallel.cut(rows, 1 << (count.bit_length() - 1))
         return self.cuts[key]
 
     def run(self, inputs: list[Any]) -> Any:
@@ -129,26 +124,18 @@ class InPieces(Plan):
         if not (ordinary and len(cuts := self.cut(inputs)) > 1):
             return super().run(inputs)
         shared: Any = context.rng, len(inputs[0]), [], threading.Lock()
-        starts = [
-            [
-                _part(x.value[rows], x.watched, None if x.mask is None else x.mask[rows])
-                for x in inputs
-            ]
-            for rows in cuts
-        ]
+        starts = [[_rows_of(x, rows) for x in inputs] for rows in cuts]
         pieces = [
             _Piece(dict(zip(self.inputs, own)), replace(context, rng=_Draws(shared, rows)))
             for own, rows in zip(starts, cuts)
         ]
-        # A step that is being recorded says which pieces may run side by side.
-        notes = getattr(inputs[0].value, "notes", None) or getattr(inputs[0].value, "tape", None)
-        team_up = functools.partial(contextlib.nullcontext, notes) if notes else parallel.team
+        # While a step is recorded, the recorder stands in for the threads and notes the pieces.
+        recorder = getattr(inputs[0].value, "notes", None) or getattr(inputs[0].value, "tape", None)
+        team_up = functools.partial(contextlib.nullcontext, recorder) if recorder else parallel.team
         with team_up() as team:
             joints = self._forward(pieces, context, team)
         # The last activation is left for outside, where a loss can take its logits.
-        outputs = [
-            [piece.values[symbol] for piece in pieces] for symbol in nest.leaves(self.outputs)
-        ]
+        outputs = [[piece.values[one] for piece in pieces] for one in nest.leaves(self.outputs)]
         ends = [[part.logits if part.activation else part for part in parts] for parts in outputs]
         for piece in pieces:
             piece.values.clear()
@@ -181,10 +168,8 @@ class InPieces(Plan):
         joints, start = [], 0
         for i, node in enumerate(self.nodes):
             if type(node.layer) is BatchNormalization:
-                team.map(
-                    functools.partial(_Piece.run, nodes=self.nodes[start:i], needed=node.inputs),
-                    pieces,
-                )
+                run = functools.partial(_Piece.run, nodes=self.nodes[start:i], needed=node.inputs)
+                team.map(run, pieces)
                 xs = [piece.values[node.inputs[0]] for piece in pieces]
                 if xs[0].mask is not None:
                     node.layer.refuse_mask()
@@ -202,6 +187,7 @@ class InPieces(Plan):
     def _backward(
         self, pieces: list[_Piece], joints: list[Any], gradients: list[Any], again: bool, team: Any
     ) -> None:
+        """Walk each piece's tape, and meet at each batch normalization, which is a `joint`."""
         for i, joint in reversed(list(enumerate([None, *joints]))):
             stretches = [piece.steps[i][:] if again else piece.steps[i] for piece in pieces]
             team.map(backpropagate, stretches, gradients)
@@ -209,9 +195,8 @@ class InPieces(Plan):
                 break
             (layer, xs, zs, backward), places = joint, Gradients()
             if zs[0] in gradients[0] and zs[0].watched:
-                dxs = backward(
-                    [_dense(own.pop(z)) for own, z in zip(gradients, zs)], places, team.map
-                )
+                dzs = [_dense(own.pop(z)) for own, z in zip(gradients, zs)]
+                dxs = backward(dzs, places, team.map)
                 for own, x, dx in zip(gradients, xs, dxs):
                     _add(own, x, dx)
                 for name, gradient in places.items():

@@ -66,7 +66,7 @@ class _GlobalPooling(Layer):
         self.require_rank(shape, AXES[self.rank])
         return shape[-1:]
 
-    of_real: Any
+    of_real: Any  # from the cells, which of them are real, and how many: the pooled value
 
     def call_on_padded(self, x: Any) -> Any:
         if x.mask.ndim != x.ndim - 1:

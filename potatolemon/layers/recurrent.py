@@ -14,7 +14,7 @@ from potatolemon.autodiff.following import this_thread
 from potatolemon.autodiff.several import record_several
 from potatolemon.autodiff.tape import Tracked
 from potatolemon.layers.base import Layer
-from potatolemon.layers.dropout import survivors
+from potatolemon.layers.dropout import survivors, times
 from potatolemon.layers.masking import require_sequences
 from potatolemon.support import nest
 from potatolemon.support.arguments import number, whole
@@ -41,7 +41,7 @@ class Recurrent(Layer):
     unlisted = handles_masks = True
     gates: ClassVar[list[int]]  # in the cell's order, each gate's position in Keras's weights
     state_count: ClassVar[int] = 1
-    bias_rows: ClassVar[Shape] = ()
+    bias_rows: ClassVar[Shape] = ()  # (2,) if the input and the state each have a bias
 
     def __init__(
         self,
@@ -66,9 +66,9 @@ class Recurrent(Layer):
         self.units, self.use_bias = whole("units", units), use_bias
         self.activation = activations.get(activation)
         given = kernel_initializer, recurrent_initializer, bias_initializer
-        self.starts = list(map(initializers.get, given))
+        self.initializers = list(map(initializers.get, given))
         given = kernel_regularizer, recurrent_regularizer, bias_regularizer
-        self.penalties = list(map(regularizers.get, given))
+        self.regularizers = list(map(regularizers.get, given))
         self.dropout = number("dropout", dropout, 0, 1)
         self.recurrent_dropout = number("recurrent_dropout", recurrent_dropout, 0, 1)
         self.return_sequences, self.return_state = return_sequences, return_state
@@ -95,8 +95,8 @@ class Recurrent(Layer):
             "recurrent_kernel": (self.units, width),
         }
         shapes |= {"bias": (*self.bias_rows, width)} if self.use_bias else {}
-        for (name, shape), start, penalty in zip(shapes.items(), self.starts, self.penalties):
-            self.add_weight(name, shape, start, penalty)
+        for settings in zip(shapes, shapes.values(), self.initializers, self.regularizers):
+            self.add_weight(*settings)
 
     def call(self, sequences: Any, initial_state: Any = None) -> Any:
         require_sequences(self, sequences.shape, self.declared["kernel"].shape[0])
@@ -113,9 +113,8 @@ class Recurrent(Layer):
             )
         order = slice(None, None, -1 if self.go_backwards else None)
         mask = None if x.mask is None else x.mask[:, order]
-        values, backward = self._sweep(
-            x, order, mask, [one.value.astype(x.dtype) for one in states]
-        )
+        first = [one.value.astype(x.dtype) for one in states]
+        values, backward = self._sweep(x, order, mask, first)
         outputs, *last = record_several(values, [x, *states, *self.declared.values()], backward)
         outputs.mask = mask
         output = outputs if self.return_sequences else last[0]
@@ -132,12 +131,13 @@ class Recurrent(Layer):
     def _sweep(
         self, given: Tracked, order: slice, mask: Any, first: States
     ) -> tuple[list[Any], Any]:
+        """Return every step's output and the last states, and the way back through time."""
         context, units, (rows, steps, features) = this_thread.context, self.units, given.shape
         w, u, *bias = (self._by_gate(one.value) for one in self.declared.values())
         keep_x = survivors(context, (rows, features), self.dropout)
         keep_h = survivors(context, (rows, units), self.recurrent_dropout)
         real = None if mask is None else mask.T[..., None]
-        x = as_matrix(_times(given.value[:, order].swapaxes(0, 1), keep_x))
+        x = as_matrix(times(given.value[:, order].swapaxes(0, 1), keep_x))
         zx = x @ w
         if bias:
             zx += bias[0][:, :1]
@@ -146,39 +146,34 @@ class Recurrent(Layer):
         learning = bool(this_thread.tapes)
 
         def advance(states: States, zx: Array, real: Any) -> States:
-            zh = _times(states[0], keep_h) @ u
+            zh = times(states[0], keep_h) @ u
             if bias and self.bias_rows:
                 zh += bias[0][:, 1:]
             new, backward = self.cell(zx, zh, states)
             if learning:
                 backwards.append(backward)
-            # At padding, the states stay as they were.
-            return new if real is None else [np.where(real, a, b) for a, b in zip(new, states)]
+            return _unless_padding(real, new, states)
 
         hs, last = self.scan(advance, first, zx, real)
 
         def backward(d_results: list[Any]) -> list[Any]:
             d_hs, *d_states = d_results
-            d_hs = None if d_hs is None else _times(d_hs.swapaxes(0, 1), real)
+            d_hs = None if d_hs is None else times(d_hs.swapaxes(0, 1), real)
             d_states = [np.zeros_like(first[0]) if d is None else d for d in d_states]
             dzx, u_back = np.empty_like(zx), u.mT.copy()
             dzh = np.empty_like(zx) if self.bias_rows else dzx
             for t in reversed(range(steps)):
                 if d_hs is not None:
                     d_states[0] = d_states[0] + d_hs[t]
-                used = d_states if real is None else [d * real[t] for d in d_states]
-                dzx[:, t], dzh_t, direct = backwards[t](used)
+                real_t = None if real is None else real[t]
+                dzx[:, t], dzh_t, direct = backwards[t]([times(d, real_t) for d in d_states])
                 if dzh is not dzx:
                     dzh[:, t] = dzh_t
-                dh = _times(np.add.reduce(dzh_t @ u_back), keep_h)
+                dh = times(np.add.reduce(dzh_t @ u_back), keep_h)
                 direct[0] = dh if direct[0] is None else dh + direct[0]
-                d_states = (
-                    direct
-                    if real is None
-                    else [np.where(real[t], a, b) for a, b in zip(direct, d_states)]
-                )
+                d_states = _unless_padding(real_t, direct, d_states)
             dzx, dzh = (one.reshape(len(one), -1, units) for one in (dzx, dzh))
-            h_before = as_matrix(_times(np.concatenate([first[0][None], hs[:-1]]), keep_h))
+            h_before = as_matrix(times(np.concatenate([first[0][None], hs[:-1]]), keep_h))
             d_weights = [x.T @ dzx, h_before.T @ dzh]
             if bias:
                 sums = [[column_sums(gate) for gate in dz] for dz in (dzx, dzh)[: bias[0].shape[1]]]
@@ -186,11 +181,11 @@ class Recurrent(Layer):
             dx = None
             if given.watched:
                 dx = np.add.reduce(dzx @ w.mT).reshape(steps, rows, features)
-                dx = _times(dx, keep_x).swapaxes(0, 1)[:, order]
+                dx = times(dx, keep_x).swapaxes(0, 1)[:, order]
             shapes = (one.shape for one in self.declared.values())
             return [dx, *d_states, *map(self._as_weight, d_weights, shapes)]
 
-        outputs = _times(hs, real).swapaxes(0, 1)
+        outputs = times(hs, real).swapaxes(0, 1)
         return [outputs.copy() if self.return_sequences else outputs, *last], backward
 
     def _by_gate(self, weight: Array) -> Array:
@@ -203,5 +198,6 @@ class Recurrent(Layer):
         return np.concatenate(in_order, axis=1).reshape(shape)
 
 
-def _times(values: Array, factor: Array | None) -> Array:
-    return values if factor is None else values * factor
+def _unless_padding(real: Array | None, new: States, old: States) -> list[Any]:
+    """A padded step is skipped: states, and their gradients, stay as they were."""
+    return [a if real is None else np.where(real, a, b) for a, b in zip(new, old)]

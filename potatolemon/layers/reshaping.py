@@ -14,6 +14,7 @@ from potatolemon.support.arrays import Array, Shape
 class Reshape(Layer):
     """Gives each example `target_shape`, in which one size may be −1 for "the rest"."""
 
+    by_hand = True
     target_shape: Shape
 
     def __init__(self, target_shape: Any, **options: Any) -> None:
@@ -39,13 +40,9 @@ class Reshape(Layer):
         return before
 
     def call(self, x: Any) -> Any:
-        if (
-            type(x.activation) is Sigmoid
-        ):  # which acts on each value alone, so its logits can be kept
+        if type(x.activation) is Sigmoid:  # it acts on each value alone, so a loss can get logits
             return x.activation(super().call(x.logits))
         return super().call(x)
-
-    by_hand = True
 
 
 class Flatten(Reshape):

@@ -37,6 +37,8 @@ class Inventory:
         self.penalized = [one for one in self.trainable if one.regularizer is not None]
         self.encoders = [one for one in self.layers if one.encodes]
         self.built_in = all(map(registry.is_built_in, self.layers))
+        # While this stays the same, so do the notes.
+        self.state = [(id(one), one._revision) for one in self.layers], [*map(id, self.trainable)]
 
 
 def _require_free(cls: type, name: str) -> None:
@@ -49,11 +51,14 @@ def _summed(loss: Any) -> Any:
 
 
 class Owner:
+    """The part of `Layer` that finds, lists and sets its weights."""
+
     name = ""
     trainable = True
     built = False
-    by_hand = True  # False if the class writes `call`
+    by_hand = True  # its `forward` gives its own gradient. False if the class writes `call`
     declared: Mapping[str, Variable] = {}
+    _revision = 0  # a count of the changes to what it holds, or to how that is joined or trained
     _declaring = False  # True while `build` runs
     _inventory: Inventory | None = None
     build: Any
@@ -81,11 +86,16 @@ class Owner:
         if name == "trainable":
             for layer in Inventory(self).layers:
                 vars(layer)["trainable"] = value
+                layer._note_edit()
                 for variable in layer.own_variables().values():
                     variable.trainable = value and variable.learnable
         parts = any(isinstance(one, Owner | Variable) for one in nest.leaves([old, value]))
-        if (parts or name in ("trainable", "activation", "columns")) and not self._declaring:
-            Variable.edits += 1
+        if (parts or name in ("activation", "columns")) and not self._declaring:
+            self._note_edit()
+
+    def _note_edit(self) -> None:
+        vars(self)["_revision"] = self._revision + 1
+        Variable.edits += 1
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_inventory": None}
@@ -119,7 +129,7 @@ class Owner:
             vars(self)[name] = variable
         vars(self)["declared"] = {**self.declared, key: variable}
         if not self._declaring:
-            Variable.edits += 1
+            self._note_edit()
         return variable
 
     def _held(self, kind: type) -> Iterator[tuple[str, Any]]:
@@ -144,7 +154,7 @@ class Owner:
         if old and current and (old.built_in or this_thread.context):
             return old
         new = vars(self)["_inventory"] = Inventory(self)
-        if old and current and list(map(id, old.layers)) == list(map(id, new.layers)):
+        if old and old.state == new.state:
             new.notes = old.notes
         return new
 

@@ -268,3 +268,15 @@ def test_rare_batch_sizes_of_a_source_are_left_to_numpy(monkeypatch):
     )
     network().fit([(X[:n], Y[:n]) for n in [*range(2, 60), *[64] * 300]], verbose=0)
     assert len(built) == 1
+
+
+def test_making_another_model_has_nothing_recorded_again(monkeypatch):
+    from potatolemon.training import compiled
+
+    fit(model := network(jit_compile=True), 1)
+    monkeypatch.setattr(compiled, "record", None)
+    network()
+    fit(model, 1)
+    model.layers[0].trainable = False
+    with pytest.raises(TypeError, match="NoneType"):
+        fit(model, 1)
