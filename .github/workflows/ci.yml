@@ -24,6 +24,9 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
+      - uses: actions/setup-node@v4 # npm fetches the playground's Python
+        with:
+          node-version: 22
       - run: .ci/run
 
   platforms:

@@ -137,7 +137,7 @@ def on_page_markdown(markdown, page, **_):
 
 def on_post_page(output, page, **_):
     """The controls go in last, which keeps their labels out of the search index."""
-    if page.file.src_uri != PAGE:
+    if page.file.src_uri != PAGE or missing:
         return output
     policy = f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
     app = (ROOT / "docs/playground/app.html").read_text(encoding="utf-8")

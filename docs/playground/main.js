@@ -78,8 +78,8 @@ async function useFormula() {
 }
 
 async function diagnose() {
-  const [asked, epoch] = [run.program, run.epoch];
-  if (run.running) run.goTo(epoch);
+  const asked = run.program;
+  if (run.running) run.goTo(run.epoch);
   say("diagnosis", "Looking…");
   const report = await run.ask("diagnose").catch((error) => error.message);
   // The report is wrapped for a terminal, and a phone is narrower.
@@ -130,6 +130,8 @@ part("reset").onclick = () => {
   run.goTo(0);
   restart();
 };
+// The theme turns the page on a bare N or P, which would lose the run.
+part("app").onkeydown = (event) => event.stopPropagation();
 part("diagnose").onclick = diagnose;
 part("use-formula").onclick = useFormula;
 part("formula").oninput = fitFormula;

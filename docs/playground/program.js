@@ -71,7 +71,7 @@ export function program(settings, formula, table) {
   const last = classes > 2
     ? { units: classes, activation: "softmax" }
     : { units: 1, activation: "sigmoid" };
-  const stack = ["Input((2,))", ...(scaled ? ["scale"] : []), ...[...settings.layers, last].map(dense)];
+  const stack = ["Input((2,))", ...(scaled ? ["standardize"] : []), ...[...settings.layers, last].map(dense)];
   const modules = [
     settings.data !== "file" && "datasets",
     options.includes("initializers.") && "initializers",
@@ -85,7 +85,7 @@ export function program(settings, formula, table) {
     `from potatolemon import Input, Model, ${modules.join(", ")}`,
     usesFormula(settings) && `\n${formula.trimEnd()}\n`,
     dataLines(settings, table),
-    scaled && "scale = layers.Normalization()\nscale.adapt(x)",
+    scaled && "standardize = layers.Normalization()\nstandardize.adapt(x)",
     options && `options = {${options}}`,
     `model = Model(
     [

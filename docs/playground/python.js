@@ -25,7 +25,7 @@ export class Python {
     try {
       await this.#send({ job: "boot" }, Infinity);
     } catch (error) {
-      throw new Error(`Python could not be loaded (${error.cause}). Press Reset to try again.`);
+      throw new Error(`Python could not be loaded (${error.cause}).`);
     } finally {
       URL.revokeObjectURL(address);
       this.onProgress(null);

@@ -24,6 +24,10 @@ export class Run {
     return this.history ? this.history.loss.length - 1 : 0;
   }
 
+  get ready() {
+    return Boolean(this.program) && this.#loaded === this.program;
+  }
+
   get running() {
     return this.until === Infinity;
   }
@@ -88,10 +92,11 @@ export class Run {
     this.busy = true;
     for (let task; (task = this.#nextTask());) {
       const { program } = this;
-      this.onChange();
-      await task().catch((error) => {
+      const done = task().catch((error) => {
         if (program === this.program) Object.assign(this, { error, until: 0 });
       });
+      this.onChange(); // the page draws one frame while the worker computes the next
+      await done;
     }
     this.busy = false;
     this.onChange();

@@ -1,6 +1,7 @@
 """The worker's Python: it runs the page's program, and measures what the page draws."""
 
 import json
+import re
 import traceback
 import warnings
 
@@ -10,6 +11,10 @@ from potatolemon import GradientTape, Model, activations, layers, losses
 
 MAP, TILE = 60, 20  # points along each side of the large picture, and of a neuron's
 FORMULA = "your formula"
+# A formula shares its global names with the rest of the program, which would overwrite these.
+TAKEN = re.compile(
+    "x|y|x_val|y_val|columns|classes|chance|held_out|standardize|options|model|loss|train"
+)
 
 present = None
 
@@ -98,7 +103,22 @@ def train(epochs):
 
 
 def diagnose(_):
-    return str(present.model.diagnose(present.x, present.y))
+    """Add two things that `diagnose` does not look at: the network's size, and the validation."""
+    report, scores = present.model.diagnose(present.x, present.y), present.scores()
+    (loss,), (val_loss,) = scores["loss"], scores["val_loss"]
+    if report.findings:
+        return str(report)
+    if report.loss > 0.9 * report.baseline:
+        return (
+            f"{report}\n\nThat is hardly better than guessing. If more training does not help, the "
+            "network may be too simple for the data: add a layer or neurons."
+        )
+    if val_loss > 2 * loss + 0.2:
+        return (
+            f"{report}\n\nBut the validation loss is {val_loss:.3g}, so it is learning the "
+            "training points by heart. Try an L2 penalty, more points or fewer neurons."
+        )
+    return str(report)
 
 
 @np.errstate(all="ignore")
@@ -108,6 +128,8 @@ def curve(formula):
     exec(compile(formula, FORMULA, "exec"), names)
     if not callable(names.get("custom")):
         raise NameError("The code must define a function called custom: def custom(z): ...")
+    if taken := [*filter(TAKEN.fullmatch, names)]:
+        raise NameError(f"The program needs the name {taken[0]} for itself. Choose another.")
     activation, z = activations.get(names["custom"]), np.linspace(-5, 5, 201)[None]
     a = activation(z.copy())
     if a is None:
@@ -126,7 +148,7 @@ def curve(formula):
     trial = Model([layers.Dense(3, activation), layers.Dense(1)], seed=0, dtype="float64")
     trial.compile("sgd", "mse", jit_compile=False)
     trial.fit(z.T / 5, z.T / 5, verbose=0)  # the library has checks of its own
-    return {name: np.ravel(one).astype(float) for name, one in dict(z=z, a=a, slope=slope).items()}
+    return {"z": z[0], "a": np.ravel(a).astype(float), "slope": np.ravel(slope).astype(float)}
 
 
 def require_finite(what, z, values):

@@ -78,7 +78,7 @@ export const PRESETS = new Map(Object.entries({
     lesson: "A large network learns 40 noisy points by heart: the training loss falls while the " +
       "validation loss climbs. Run it, then set the L2 penalty to 0.01, or give it more points.",
     settings: {
-      data: "moons", points: "40", noise: "0.4", optimizer: "Adam", rate: "0.01",
+      data: "moons", points: "40", noise: "0.4", optimizer: "Adam", rate: "0.01", seed: "3",
       layers: stack(2, 16, "relu"),
     },
   },

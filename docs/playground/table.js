@@ -12,6 +12,7 @@ const GROUPED = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/; // 3,750 may be nearly four, or 
 
 const shown = (text) => `“${text.length > 40 ? `${text.slice(0, 40)}…` : text}”`;
 const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+const isUnlabelled = (cell) => GAP.test(cell) && cell !== "-"; // classes may well be + and -
 const isNumber = (cell, mark) => NUMBER[mark].test(cell);
 
 /** Papa's own guess goes by the number of fields, which decimal commas mislead. */
@@ -59,7 +60,7 @@ export function columnNames(rows, header) {
 
 /** A first choice of how to read the rows, which the reader can change. */
 export function guess(rows) {
-  const sample = rows.slice(1).filter((_, index) => index % Math.ceil(rows.length / 997) === 0);
+  const sample = rows.slice(1).filter((_, i) => i < 100 || i % Math.ceil(rows.length / 1000) === 0);
   const columns = rows[0].cells.map((_, index) => {
     const cells = sample.map((row) => row.cells[index] ?? "").filter((cell) => !GAP.test(cell));
     const numbers = cells.filter((cell) => isNumber(cell, ".") || isNumber(cell, ","));
@@ -125,7 +126,7 @@ export function toTable(rows, choice) {
     const fault = faultOf(row, names, choice);
     if (fault && !skip) throw new Error(`${fault} ${remedy}`);
     if (fault) faulty += 1;
-    else if ([across, up, label].some((index) => GAP.test(cells[index]))) gaps += 1;
+    else if (GAP.test(cells[across]) || GAP.test(cells[up]) || isUnlabelled(cells[label])) gaps += 1;
     else {
       // As classes, 1 and 1.0 are the same.
       const name = cells[label].replace(/^(-?\d+)[.,]0{1,2}$/, "$1");

@@ -48,9 +48,9 @@ export function showRun(run) {
   say("run", run.running ? "Pause" : "Run");
   for (const name of ["run", "step"]) part(name).disabled = !program || Boolean(error);
   for (const name of ["reset", "copy"]) part(name).disabled = !program;
-  part("diagnose").disabled = !history;
+  part("diagnose").disabled = !run.ready;
   say("epoch", `${run.epoch}`);
-  say("error", error?.message ?? "", true);
+  say("error", error ? `${error.message}\nPress Reset, or change a setting.` : "", true);
   say("program-end", program ? ending(run.epoch) : "");
   for (const name of ["loss", "val_loss", "accuracy", "val_accuracy"]) {
     const value = history?.[name].at(-1);

@@ -1,5 +1,6 @@
 """A site with only the playground, served on loopback, and a reader who uses it in Chromium."""
 
+import ast
 import contextlib
 import functools
 import http.server
@@ -136,3 +137,12 @@ class Reader:
         self.press(f"Copy {what}")
         self["copied"].filter(has_text=f"Copied {what}").wait_for()
         return self.page.evaluate("navigator.clipboard.readText()")
+
+    def run_copy(self, folder, then=""):
+        """Run the copied program in this Python, which prints a name and a value on each line."""
+        (folder / "copied.py").write_text(self.copy("the program") + then, encoding="utf-8")
+        command = [sys.executable, "copied.py"]
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        assert result.returncode == 0, result.stderr
+        lines = (line.split(" ", 1) for line in result.stdout.splitlines())
+        return {name: ast.literal_eval(value) for name, value in lines}
