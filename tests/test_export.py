@@ -404,3 +404,8 @@ def test_numba_is_not_needed(tmp_path):
 def test_a_remainder_is_numpys_also_near_a_whole_quotient(path, function, divisor):
     x = np.array([[1, 2, 0.5, 3, -3, 14, -14, 0, 1e9, -1e9]], np.float32)
     assert_agrees(Model([Input((10,)), layers.Lambda(lambda x: function(x, divisor))]), path, x)
+
+
+def test_hypot_does_not_overflow(path):
+    x = np.array([[3e25, 0, -3, 1e-3]], np.float32)
+    assert_agrees(Model([Input((4,)), layers.Lambda(lambda x: np.hypot(x, 2 * x))]), path, x)

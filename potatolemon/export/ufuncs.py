@@ -59,6 +59,13 @@ def _logaddexp(op: Callable[..., str], a: str, b: str) -> str:
     return op("Add", op("Max", a, b), _log1p(op, op("Exp", op("Neg", gap))))
 
 
+def _hypot(op: Callable[..., str], a: str, b: str) -> str:
+    """√(a² + b²), in units of the larger, so that no square overflows."""
+    unit = op("Max", op("Abs", a), op("Abs", b), 1e-30)
+    a, b = op("Div", a, unit), op("Div", b, unit)
+    return op("Mul", unit, op("Sqrt", op("Add", op("Mul", a, a), op("Mul", b, b))))
+
+
 def _remainder(op: Callable[..., str], a: str, b: str) -> str:
     """ONNX's has the sign of a, and NumPy's that of b. a − b⌊a / b⌋ would lose digits."""
     rest = op("Mod", a, b, fmod=1)
@@ -78,7 +85,7 @@ _SPELT_OUT: dict[str, Callable[..., str]] = {
     "floor_divide": _floor_divide,
     "remainder": _remainder,
     "heaviside": lambda op, a, b: op("Where", op("Equal", a, 0), b, op("Max", op("Sign", a), 0)),
-    "hypot": lambda op, a, b: op("Sqrt", op("Add", op("Mul", a, a), op("Mul", b, b))),
+    "hypot": _hypot,
     "log10": lambda op, a: op("Div", op("Log", a), math.log(10)),
     "log1p": _log1p,
     "log2": lambda op, a: op("Div", op("Log", a), math.log(2)),

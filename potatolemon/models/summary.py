@@ -1,9 +1,7 @@
 """A model as a table, in text and in HTML."""
 
-import html
 from typing import Any
 
-from potatolemon import activations
 from potatolemon.layers import Layer
 from potatolemon.layers.graph import Graph
 from potatolemon.layers.symbols import batch_of
@@ -15,7 +13,7 @@ def kind_of(layer: Layer) -> str:
     """Return the layer's class, and its activation if it has one."""
     name = "Input" if isinstance(layer, Start) else type(layer).__name__
     activation = layer.activation
-    if not layer.by_hand or type(activation) is activations.Linear:
+    if not layer.by_hand or type(activation).__name__ in ("Linear", name):
         return name
     return f"{name}, {getattr(activation, 'label', type(activation).__name__)}"
 
@@ -69,6 +67,8 @@ def as_text(model: Graph) -> list[str]:
 
 
 def as_html(model: Graph) -> str:
+    import html  # which is slow to import, and only notebooks need
+
     def row(cells: tuple[str, ...], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
