@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.following import is_followed, value_of
 from potatolemon.autodiff.tape import Tracked
 from potatolemon.support import registry
 from potatolemon.support.arguments import number
@@ -23,7 +23,7 @@ class Regularizer(registry.Configurable):
         raise TypeError(f"{type(self).__name__} needs a __call__(w) or a forward(w).")
 
     def __call__(self, w: Any) -> Any:
-        if not (isinstance(w, Tracked) and (this_thread.tapes or this_thread.context)):
+        if not is_followed(w):
             return float(self.forward(as_float(value_of(w)))[0])
         penalty, dw = self.forward(w.value)
         return Tracked(w.dtype.type(1) * penalty).record([w], lambda d: [dw * d])

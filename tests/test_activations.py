@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose
 from parts import built_in, names_of, read_only
 
-from potatolemon import Activation, activations, testing
+from potatolemon import Activation, GradientTape, activations, testing
 
 
 def elu(z, alpha):
@@ -100,3 +100,45 @@ def test_softmax_has_no_single_slope():
 )
 def test_bounds(name, low, high):
     assert activations.get(name).bounds() == (low, high)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda z: activations.softmax(z / 2),
+        lambda z: z - z.mean(axis=0),
+        lambda z: np.asarray(z) / np.linalg.norm(np.asarray(z)),  # which no tape can follow
+    ],
+)
+def test_a_function_that_mixes_its_inputs_is_refused_in_a_loop_of_ones_own(function):
+    activation = activations.get(function)
+    with GradientTape() as tape, pytest.raises(ValueError, match="not elementwise"):
+        activation(tape.watch(np.ones((2, 3))))
+
+
+def test_a_function_may_have_a_constant_for_each_unit():
+    activation = activations.get(lambda z: z * np.array([1.0, 2.0, 3.0]))
+    with GradientTape() as tape:
+        z = tape.watch(np.array([[0.0, np.inf, -np.inf], [1.0, np.inf, -np.inf]]))
+        a = activation(z)
+    assert_allclose(tape.gradient(a, z), [[1, 2, 3]] * 2)
+
+
+def test_an_attribute_named_terms_does_not_make_it_a_softmax():
+    class Series(Activation):
+        terms = 3
+
+        def forward(self, z):
+            return sum(z**n for n in range(self.terms))
+
+    assert_allclose(Series().gradient([2.0]), [5])
+
+
+def test_a_frame_may_have_a_column_named_level():
+    frame = pytest.importorskip("pandas").DataFrame({"level": [1.0, -1.0]})
+    assert_allclose(activations.relu(frame), [[1], [0]])
+
+
+def test_log_softmax_does_not_wrap_unsigned_integers():
+    expected = np.log(activations.softmax([1.0, 2.0]))
+    assert_allclose(activations.log_softmax(np.array([1, 2], np.uint8)), expected)

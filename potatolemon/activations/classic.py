@@ -54,5 +54,8 @@ class Softmax(Activation):
     def forward(self, z: Floats) -> Floats:
         return self.terms(z)[0]
 
+    def derivative(self, z: Floats, a: Floats) -> Floats:
+        raise TypeError("Each softmax output depends on every input: it has no single slope.")
+
     def backward(self, z: Floats, a: Floats, da: Floats) -> Floats:
         return a * (da - row_sums(da * a))

@@ -16,12 +16,11 @@ from potatolemon.support.shortcuts import positive_part
 sigmoid = Sigmoid()
 
 
+@np.errstate(over="ignore", under="ignore")
 def logistic(x: ArrayLike, steepness: float = 1.0, midpoint: float = 0.0) -> Floats:
     """The sigmoid, stretched and shifted: σ(steepness·(x − midpoint))."""
-    with np.errstate(over="ignore", under="ignore"):
-        a: Floats = sigmoid(
-            number("steepness", steepness) * (as_float(x) - number("midpoint", midpoint))
-        )
+    steepness, midpoint = number("steepness", steepness), number("midpoint", midpoint)
+    a: Floats = sigmoid(steepness * (as_float(x) - midpoint))
     return a
 
 
@@ -104,7 +103,7 @@ class GELU(Activation):
         return z * normal.cumulative(z)
 
     def derivative(self, z: Floats, a: Floats) -> Floats:
-        # Φ(z) is a / z, which is quicker to find than it was the first time. At 0 it is ½.
+        # The slope is Φ(z) + z·Φ′(z). Φ(z) is a / z, which saves computing it again. At 0 it is ½.
         zero = (np.abs(z) < 1e-30).astype(z.dtype)
         share: Floats = (a + 0.5 * zero) / (z + zero)
         return share + z * normal.density(z)
@@ -150,6 +149,7 @@ class Mish(Activation):
 
 def log_softmax(z: Any, axis: int = -1) -> Any:
     """ln softmax(z), exact even where the probability would round to 0."""
+    z = as_float(z)
     shifted = z - stop_gradient(np.max(z, axis, keepdims=True))
     return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
 

@@ -14,6 +14,7 @@ clock = types.SimpleNamespace(time=0)  # goes forward whenever a weight is chang
 
 
 def watched(x: Any) -> Any:
+    """Return `x` as a tracked value that tapes watch, or several of them in a list or dict."""
     if hasattr(x, "trainable"):  # a variable, which is watched unless it is frozen
         return x if x.trainable else _refuse_source(x)
     if isinstance(x, list | tuple | dict) and all(hasattr(one, "shape") for one in nest.leaves(x)):
@@ -34,7 +35,7 @@ def _refuse_source(source: Any) -> NoReturn:
 
 
 def before_gradient(tape: Any, target: Any, sources: Any) -> set[Any]:
-    """Return the sources as a set."""
+    """Refuse a question that the tape cannot answer rightly. Return the sources as a set."""
     if tape.spent:
         raise TrackingError("This tape has given its gradients. Use GradientTape(persistent=True).")
     if not isinstance(target, Follower):
@@ -42,11 +43,11 @@ def before_gradient(tape: Any, target: Any, sources: Any) -> set[Any]:
             f"The target is a plain {type(target).__name__}, which no tape has seen. Compute it "
             "inside the with block, from variables or from x = tape.watch(x)."
         )
-    listed = sources if type(sources) is list else nest.leaves(sources)
+    listed = sources if type(sources) is list else nest.leaves(sources)  # most are flat already
     for source in listed:
         if not getattr(source, "watched", False):
             if isinstance(source, list | tuple | dict):
-                return before_gradient(tape, target, tuple(sources))
+                return before_gradient(tape, target, nest.leaves(sources))
             _refuse_source(source)
     if clock.time != tape.opened:
         for _, inputs, _ in tape.steps:
@@ -77,7 +78,7 @@ def after_gradient(tape: Any, gradients: dict[Any, Any], sources: Any) -> Any:
                 gradient = gradient.copy()
             given.add(id(gradient))
         results.append(gradient)
-    if this_thread.tapes:  # which must not take a gradient for a constant
+    if this_thread.tapes:  # an outer tape must not mistake these gradients for constants
         results = [
             None if one is None else Follower.wrap(one).record([source], _no_higher_derivatives)
             for one, source in zip(results, listed)

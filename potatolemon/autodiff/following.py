@@ -11,7 +11,7 @@ import numpy as np
 from potatolemon.autodiff import masks, rules
 from potatolemon.support import nest
 from potatolemon.support.arrays import all_finite
-from potatolemon.support.lookalike import Lookalike, Options
+from potatolemon.support.lookalike import Lookalike, Options, level_of
 
 _WAYS_OUT = (
     "Write it with NumPy's other functions, pass ops.stop_gradient(x) if no gradient should flow, "
@@ -28,9 +28,9 @@ class TrackingError(TypeError):
 
 class _ThisThread(threading.local):
     tapes: tuple[Any, ...] = ()  # those that are recording
-    context: Any = None  # while layers are running
+    context: Any = None  # what layers are told, such as whether this is training, while they run
     added: tuple[Any, ...] = ()  # pairs of a layer and what it gave to `add_loss`
-    tracing = False  # while they run on made-up values, only to show their shapes
+    tracing = False  # while layers run on made-up values, only to show their shapes
 
 
 this_thread = _ThisThread()
@@ -58,6 +58,11 @@ class untracked:
         this_thread.tapes, this_thread.context = self.before
 
 
+def is_followed(x: Any) -> bool:
+    """Say if what is computed from `x` must be a tracked value too, for a tape or for a layer."""
+    return isinstance(x, Follower) and bool(this_thread.tapes or this_thread.context)
+
+
 def value_of(x: Any) -> Any:
     return x.value if isinstance(x, Follower) else x
 
@@ -78,9 +83,9 @@ class Slices:
 
     def total(self) -> Any:
         if isinstance(self.like, list):  # the several results of one step
-            return [dict(self.parts).get(i) for i in range(len(self.like))]
+            return list(map(dict(self.parts).get, range(len(self.like))))
         # While a step is compiled, only a stand-in for an array can have stand-ins added to it.
-        kind = max((part for _, part in self.parts), key=lambda part: getattr(part, "level", 0))
+        kind = max((part for _, part in self.parts), key=level_of)
         total = np.zeros_like(kind, self.like.dtype, shape=self.like.shape)
         for index, gradient in self.parts:
             rules.add_at(total, index, gradient)
@@ -88,18 +93,18 @@ class Slices:
 
 
 class Follower(Lookalike):
-    """The NumPy side of a tracked value.
+    """The base class of `Tracked`, which lets NumPy's functions and operators work on it.
 
     Outside tapes and layers, results are plain arrays, unless they have a mask to carry.
     """
 
     level = 2
-    wrap: ClassVar[Any]  # the class of results
+    wrap: ClassVar[Any]  # `Tracked`, the class of results, which `tape.py` defines and sets here
     value: Any
     watched = False
     changeable = False  # whether `value` may be overwritten
     mask: Any = None  # for padded sequences: which steps are real
-    activation: Any = None  # that it is the output of
+    activation: Any = None  # the activation that gave this value, if one did
 
     @property
     def shape(self) -> tuple[Any, ...]:  # type: ignore[override]
@@ -180,6 +185,7 @@ def _follow(function: Any, args: tuple[Any, ...], options: Options) -> Any:
         return y.copy() if function is rules.stop_gradient else y
     if function in rules.SLOPES and len(args) == len(rules.SLOPES[function]) and not options:
         return _elementwise(function, args)
+    # A further positional argument would be one that the rule knows nothing of.
     usual = 0 < len(args) <= (3 if function is np.take_along_axis else 2)
     if function in rules.GRADIENTS and usual and options.keys() <= _OPTIONS:
         return _by_rule(function, args, options)
@@ -265,9 +271,12 @@ def _by_rule(function: Any, args: tuple[Any, ...], options: Options) -> Any:
     def backward(dy: Any) -> list[Any]:
         if function is operator.getitem:
             return [Slices(values[0], values[1], dy)]
-        if function in (np.matmul, np.concatenate):
+        if function is np.matmul:
             return [rules.GRADIENTS[function](i, dy, *values, **settings) for i in watched]
-        return [rules.GRADIENTS[function](dy, y, *values, **settings)]
+        gradient = rules.GRADIENTS[function](dy, y, *values, **settings)
+        if function is np.concatenate:  # which has one for each array, in the dtype of the result
+            return [gradient[i].astype(values[0][i].dtype, copy=False) for i in watched]
+        return [gradient]
 
     result = _result(y, watched)
     return result.record([inputs[i] for i in watched], backward) if result is not y else y

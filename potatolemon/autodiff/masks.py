@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff.rules import stop_gradient
-from potatolemon.support.composites import axes_of
+from potatolemon.support.composites import axes_of, parts_of
 from potatolemon.support.lookalike import Options, astype
 
 _ELEMENTWISE = np.where, np.copy, np.broadcast_to, astype, stop_gradient
@@ -15,6 +15,7 @@ _REDUCTIONS = np.sum, np.prod, np.max, np.min, np.any, np.all, np.argmax, np.arg
 
 
 def widened(mask: Any, rank: int) -> Any:
+    """Add axes at the end, so that it broadcasts against an array of this rank."""
     return mask[..., *[None] * (rank - mask.ndim)]
 
 
@@ -29,7 +30,7 @@ def survives(x: Any, y: Any, function: Any, args: tuple[Any, ...], options: Opti
     """Say if the function, which gave `y`, left the masked axes of its argument `x` alone."""
     rank = x.mask.ndim
     if function is np.matmul:
-        used = 1 if x is not args[1] else 2  # of the last axes, by the product
+        used = 1 if x is not args[1] else 2  # how many of its last axes the product mixes
         return bool(x.ndim - used >= rank and x.ndim == max(map(np.ndim, args)))
     if function in _ELEMENTWISE or (isinstance(function, np.ufunc) and not function.signature):
         return bool(y.ndim == x.ndim)
@@ -42,7 +43,7 @@ def survives(x: Any, y: Any, function: Any, args: tuple[Any, ...], options: Opti
         axes = (args[1] if args[1:] else options.get("axes")) or range(x.ndim)[::-1]
         return axes_of(x, axes)[:rank] == tuple(range(rank))
     if function is operator.getitem:
-        parts = list(args[1]) if isinstance(args[1], tuple) else [args[1]]
+        parts = parts_of(args[1])
         rest = [slice(None)] * (x.ndim - sum(p is not None and p is not ... for p in parts))
         leading = [one for p in parts for one in (rest if p is ... else [p])][:rank]
         if not all(type(p) is slice and p in (slice(None), slice(None, None, 1)) for p in leading):

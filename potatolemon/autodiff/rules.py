@@ -1,6 +1,5 @@
 """The gradient of each NumPy function. `y` is its result, and `dy` the loss's gradient for that."""
 
-import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -8,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.support.composites import along, axes_of
-from potatolemon.support.lookalike import astype
+from potatolemon.support.composites import along, axes_of, is_basic, parts_of
+from potatolemon.support.lookalike import astype, level_of
 from potatolemon.support.shortcuts import REAL
 
 Rule = Callable[..., Any]
@@ -73,12 +72,12 @@ SLOPES: dict[Any, list[Rule]] = {
 
 def stop_gradient(x: Any) -> Any:
     """Return the same values, as a constant through which no gradient flows."""
-    return x if getattr(x, "level", 0) < 2 else x.handle(stop_gradient, (x,), {})
+    return x if level_of(x) < 2 else x.handle(stop_gradient, (x,), {})
 
 
 def unmask(x: Any) -> Any:
     """Return padded sequences with zeros at the padding, which from here on count as values."""
-    return x if getattr(x, "level", 0) < 2 else x.handle(unmask, (x,), {})
+    return x if level_of(x) < 2 else x.handle(unmask, (x,), {})
 
 
 # A small change in their arguments changes nothing, so they pass no gradient on.
@@ -97,25 +96,18 @@ def unbroadcast(gradient: Any, a: Any) -> Any:
     return gradient if gradient.dtype == a.dtype else gradient.astype(a.dtype)
 
 
-def _plain(array: Any) -> bool:
-    return type(array) in REAL and array.flags.c_contiguous
-
-
 def add_at(total: Any, index: Any, gradient: Any) -> None:
     """`total[index] += gradient`, where a position that `index` repeats is added to each time."""
-    parts = index if isinstance(index, tuple) else (index,)
-    if all(p is None or p is ... or isinstance(p, int | np.integer | slice) for p in parts):
+    parts = parts_of(index)
+    by_row_numbers = len(parts) == 1 and hasattr(parts[0], "dtype") and parts[0].dtype.kind in "iu"
+    if all(map(is_basic, parts)):
         total[index] += gradient
-    elif (
-        _plain(total)
-        and len(parts) == 1
-        and getattr(parts[0], "dtype", np.dtype(bool)).kind in "iu"
-    ):
+    elif by_row_numbers and type(total) in REAL and total.flags.c_contiguous:
         width = math.prod(total.shape[1:])  # NumPy is many times quicker on a flat array
         cells = np.reshape(parts[0], (-1, 1)).astype(np.intp) * width + np.arange(width)
         np.add.at(total.reshape(-1), cells.ravel(), np.ravel(gradient))
     else:
-        np.add.at(total, parts[0] if len(parts) == 1 else index, gradient)
+        np.add.at(total, index, gradient)
 
 
 def _spread(reduced: Any, a: Any, axis: Any) -> Any:
@@ -168,13 +160,16 @@ def _matmul(which: int, dy: Any, a: Any, b: Any) -> Any:
     return unbroadcast(a.mT @ dy, b).reshape(wanted.shape)
 
 
-def _concatenate(which: int, dy: Any, arrays: Any, axis: Any = 0, **_: Any) -> Any:
-    sizes = [np.size(a, axis) for a in arrays]
-    end, a = list(itertools.accumulate(sizes))[which], arrays[which]
-    return unbroadcast(along(dy, axis or 0, slice(end - sizes[which], end)).reshape(a.shape), a)
+def _concatenate(dy: Any, y: Any, arrays: Any, axis: Any = 0, **_: Any) -> list[Any]:
+    gradients, start = [], 0
+    for a in arrays:
+        stop = start + np.size(a, axis)
+        gradients.append(along(dy, axis or 0, slice(start, stop)).reshape(np.shape(a)))
+        start = stop
+    return gradients
 
 
-# The gradient for the first argument. For `matmul` and `concatenate`, for the one at `which`.
+# The gradient for the first argument. For `matmul`, that for the argument at position `which`.
 GRADIENTS: dict[Any, Any] = {
     np.sum: _sum,
     np.max: _extreme,
@@ -182,13 +177,13 @@ GRADIENTS: dict[Any, Any] = {
     np.prod: _prod,
     np.cumsum: _cumsum,
     np.copy: lambda dy, y, a: dy,
-    unmask: lambda dy, y, a: dy,  # if there is a mask, `where` stands in for it
+    unmask: lambda dy, y, a: dy,  # without a mask. With one, it is a call of `where`
     astype: lambda dy, y, a, dtype: dy.astype(a.dtype),
     np.reshape: lambda dy, y, a, *_, **__: dy.reshape(a.shape),
     np.transpose: _transpose,
     np.broadcast_to: lambda dy, y, a, shape: unbroadcast(dy, a),
     np.take_along_axis: _take_along_axis,
-    operator.getitem: None,  # its gradients are gathered, and go to `add_at`
+    operator.getitem: None,  # its gradients are collected in `Slices`, and go to `add_at`
     np.matmul: _matmul,
     np.concatenate: _concatenate,
 }

@@ -30,9 +30,11 @@ class _Sloped(Lookalike):
             y = function.forward(self.value)
             return _Sloped(y, function.backward(self.value, y, self.slope))
         y, slope = function(*values), None
-        if y.dtype.kind != "f" and not options:
+        if options:
+            raise TypeError("Only a tape can follow a call with options.")
+        if y.dtype.kind != "f":
             return y
-        for arg, rule in zip(args, rules.SLOPES[None if options else function]):
+        for arg, rule in zip(args, rules.SLOPES[function]):
             if type(arg) is _Sloped:
                 term = rule(arg.slope, y, *values)
                 slope = term if slope is None else slope + term
@@ -46,14 +48,17 @@ class _Sloped(Lookalike):
 
 @np.errstate(all="ignore")
 def value_and_slope(function: Function, z: Any, pure: bool = True) -> Any:
-    """Try the quickest way first. A function that is not `pure` may differ from call to call."""
+    """Carry the slope forwards if every call has an elementwise rule, and otherwise use a tape.
+
+    A function that is not `pure` may differ from call to call, so its NumPy calls are not replayed.
+    """
     if type(z) is np.ndarray or (pure and type(z) in REAL):
         try:
             result = function(_Sloped(z, z.dtype.type(1)))
-            slope = (
-                result.slope if result.slope.shape == z.shape else result.slope * np.ones_like(z)
-            )
-        except Exception:  # if the fault is the function's own, it will raise again below
+            slope = result.slope
+            if slope.shape != z.shape:
+                slope = slope * np.ones_like(z)
+        except Exception:  # if the function itself is at fault, it will raise again below
             pass
         else:
             each_time(_mend, function, z, slope)

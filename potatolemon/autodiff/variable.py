@@ -35,8 +35,8 @@ class Variable(Tracked):
     changeable = True
     initializer: Any = None  # if a layer declared it
     listed = True  # False for bookkeeping that `get_weights` leaves out
-    changed = 0  # the time on the tapes' clock
-    edits = 0  # of the class: counts whatever may change which variables a model trains
+    changed = 0  # when it was last changed, by `checks.clock`
+    edits = 0  # one count for the class: it rises when a model's list of variables may be stale
 
     def __init__(
         self,
@@ -49,9 +49,8 @@ class Variable(Tracked):
     ) -> None:
         if value is not None:
             has_floats = getattr(value, "dtype", np.dtype(int)).kind == "f"
-            self.value = np.array(
-                as_float(np.asarray(value)), dtype or (None if has_floats else "f")
-            )
+            dtype = dtype or (None if has_floats else np.float32)
+            self.value = np.array(as_float(np.asarray(value)), dtype)
             self.shape = self.value.shape
             if self.value.dtype.char not in "fd":
                 raise ValueError(f"A variable is float32 or float64; received {self.value.dtype}.")
@@ -111,15 +110,11 @@ class Variable(Tracked):
             self.value[value_of(index)] = value_of(value)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
-        if (
-            options
-            or this_thread.tapes
-            or this_thread.context
-            or len(args) > 2
-            or type(args[0]) is not np.ndarray
-        ):
+        followed = this_thread.tapes or this_thread.context
+        if options or followed or len(args) > 2 or type(args[0]) is not np.ndarray:
             return super().__array_ufunc__(ufunc, method, *args, **options)
-        return getattr(ufunc, method)(*map(value_of, args))  # the same, sooner, for a `forward`
+        # A shortcut for `x @ w` and the like in a user's `forward`, where no tape is watching.
+        return getattr(ufunc, method)(*map(value_of, args))
 
     def primitive(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
         out = options.get("out")

@@ -60,9 +60,8 @@ class _Writer:
     def load_steady(self, walk: Walk) -> None:
         for i, (name, dtype, _, array) in enumerate(self.loop.lines):
             if name == "load" and self.loop.walks[array] is walk:
-                self.steady[i] = load(self.code, self.pointers[array], dtype, 1).repeated(
-                    self.lanes
-                )
+                number = load(self.code, self.pointers[array], dtype, 1)
+                self.steady[i] = number.repeated(self.lanes)
 
     def row(self, length: str) -> None:
         """A total for the whole row grows in a register, and its lanes are joined at the end."""
@@ -89,9 +88,8 @@ class _Writer:
         values: list[Any] = []
         for i, line in enumerate(self.loop.lines):
             given = [values[earlier] for earlier in line.inputs]
-            values.append(
-                self.steady[i] if i in self.steady else self.do(line, given, column, count)
-            )
+            value = self.steady[i] if i in self.steady else self.do(line, given, column, count)
+            values.append(value)
 
     def do(self, line: Line, given: Sequence[Vector], column: str, count: int) -> Any:
         if line.array < 0:
@@ -99,9 +97,9 @@ class _Writer:
             return given[0].astype(line.dtype) if copies else getattr(np, line.name)(*given)
         if line in self.totals:
             start, total = self.totals[line]
-            real = given[0].shuffled(
-                (i + self.lanes * (i >= count) for i in range(self.lanes)), start
-            )
+            # Lanes beyond the row's end are filled from `start`, which changes no total.
+            order = [i if i < count else self.lanes + i for i in range(self.lanes)]
+            real = given[0].shuffled(order, start)
             return total.set(REDUCTIONS[line.name](start.named(total.get()), real).name)
         pointer = self.pointers[line.array]
         if line.name in ("take", "add_at"):
@@ -110,7 +108,7 @@ class _Writer:
         if line.name == "store":
             return self.store(given[0], runs)
         old = self.load(line.dtype, runs)
-        if given:
+        if given:  # a reduction, or "add_at"
             self.store(REDUCTIONS.get(line.name, np.add)(old, given[0]), runs)
         return old
 

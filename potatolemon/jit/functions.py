@@ -23,7 +23,7 @@ from potatolemon.jit.standin import (
 )
 from potatolemon.jit.tape import REDUCTIONS, Array, Tape
 from potatolemon.support import nest
-from potatolemon.support.composites import along, axes_of
+from potatolemon.support.composites import along, axes_of, parts_of
 from potatolemon.support.lookalike import astype
 
 
@@ -69,7 +69,7 @@ def cumsum(a: Any, axis: Any = None) -> Any:
 
 
 def getitem(a: Any, index: Any) -> StandIn:
-    tape = tape_of(a, *(index if isinstance(index, tuple) else (index,)))
+    tape = tape_of(a, *parts_of(index))
     return indexing.take(tape, operand(tape, a, a.dtype), index)
 
 
@@ -103,11 +103,13 @@ def matmul(a: Any, b: Any) -> Any:
 
 def concatenate(arrays: Any, axis: Any = 0) -> StandIn:
     arrays, axis = (list(map(np.ravel, arrays)), 0) if axis is None else (arrays, axis)
-    ghosts = [np.broadcast_to(np.zeros((), np.result_type(kind(a))), np.shape(a)) for a in arrays]
-    like = np.concatenate(ghosts, axis)  # for NumPy's own shape, dtype and errors
+    blanks = [np.broadcast_to(np.zeros((), np.result_type(kind(a))), np.shape(a)) for a in arrays]
+    like = np.concatenate(blanks, axis)  # for NumPy's own shape, dtype and errors
     result, start = empty(tape_of(*arrays), like.shape, like.dtype), 0
-    for a, ghost in zip(arrays, ghosts):
-        assign(along(result, axis, slice(start, start := start + ghost.shape[axis])), a)
+    for a in arrays:
+        stop = start + np.shape(a)[axis]
+        assign(along(result, axis, slice(start, stop)), a)
+        start = stop
     return result
 
 

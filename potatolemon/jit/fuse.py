@@ -12,8 +12,8 @@ import numpy as np
 
 from potatolemon.jit.tape import REDUCTIONS, Array, Operation, Shape, owner, place, view_at
 
-_ALONE = "dot", "take", "add_at"
-_LOOK_BACK = 12  # loops
+_ALONE = "dot", "take", "add_at"  # operations that share no loop
+_LOOK_BACK = 12  # how many earlier loops an operation may try to join
 
 
 class Group:
@@ -40,9 +40,11 @@ class Group:
         ]
 
     def join(self, new: Operation, hazards: list[tuple[Array, Array]]) -> bool:
-        """In one loop, element i is finished before i + 1 begins. That is safe if the operations
-        meet only at the same element: `a[1:]` must not be read while `a[:-1]` is being written,
-        nor a sum while it is still growing.
+        """Take an operation into this loop if that is safe, and say if it was.
+
+        In one loop, element i is finished before i + 1 begins. So the operations may meet only at
+        the same element: `a[1:]` must not be read while `a[:-1]` is being written, nor a sum while
+        it is still growing.
         """
         shape = None if self.alone else _finer(self.shape, new.out.shape)
         if shape is None or any(

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.jit.standin import StandIn, assign, empty, is_basic, operand, refuse, write
+from potatolemon.jit.standin import StandIn, assign, empty, operand, refuse, write
 from potatolemon.jit.tape import Tape, view_at
+from potatolemon.support.composites import is_basic, parts_of
 
 
 def reach(tape: Tape, a: StandIn, index: Any) -> tuple[StandIn, StandIn]:
     """Return a view of where `a[index]` would lie if all index arrays were 0, and the offsets."""
-    parts = [one for part in (index if type(index) is tuple else [index]) for one in _spelt(part)]
+    parts = [one for part in parts_of(index) for one in _spelt(part)]
     is_array = [not is_basic(part) or isinstance(part, int | np.integer) for part in parts]
     view = a[(*(slice(None) if flag else part for part, flag in zip(parts, is_array)),)]
     # Of the view's axes, those that the arrays index.
@@ -32,8 +33,8 @@ def reach(tape: Tape, a: StandIn, index: Any) -> tuple[StandIn, StandIn]:
     at = axes[0] if places[-1] - places[0] == len(axes) - 1 else 0
     others = [pair for i, pair in enumerate(zip(view.shape, view.array.strides)) if i not in axes]
     pairs = [*others[:at], *((n, 0) for n in offsets.shape), *others[at:]]
-    near = view.view_as(view_at(view.array, [n for n, _ in pairs], [s for _, s in pairs]))
-    return near, offsets.reshape(offsets.shape + (1,) * len(others[at:]))
+    unmoved = view.view_as(view_at(view.array, [n for n, _ in pairs], [s for _, s in pairs]))
+    return unmoved, offsets.reshape(offsets.shape + (1,) * len(others[at:]))
 
 
 def _spelt(part: Any) -> Any:
@@ -47,13 +48,13 @@ def _spelt(part: Any) -> Any:
 
 
 def take(tape: Tape, a: StandIn, index: Any) -> StandIn:
-    near, offsets = reach(tape, a, index)
-    return write("take", empty(tape, near.shape, a.dtype), near, offsets, a)
+    unmoved, offsets = reach(tape, a, index)
+    return write("take", empty(tape, unmoved.shape, a.dtype), unmoved, offsets, a)
 
 
 def add_at(tape: Tape, total: Any, index: Any, values: Any) -> None:
     assign(total, total)  # which refuses an array that is not the step's own
-    near, offsets = reach(tape, total, index)
-    values = np.broadcast_to(operand(tape, values, total.dtype).copy(), near.shape)
+    unmoved, offsets = reach(tape, total, index)
+    values = np.broadcast_to(operand(tape, values, total.dtype).copy(), unmoved.shape)
     if values.size:
-        write("add_at", total, near, offsets, values)
+        write("add_at", total, unmoved, offsets, values)

@@ -4,7 +4,6 @@ A loop knows its operations and how each array is walked. Constants, lengths and
 arguments, so a new setting, another batch size or a second layer finds its loop already compiled.
 """
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +15,7 @@ from potatolemon.jit.fuse import stretch, stretched
 from potatolemon.jit.machine import VECTOR_BYTES
 from potatolemon.jit.tape import REDUCTIONS, Array, Operation, identity, place
 from potatolemon.jit.transpose import transposing
+from potatolemon.support.parallel import cut
 
 Needed = Callable[[Array], bool]
 
@@ -77,22 +77,23 @@ def copying(out: Array, source: Array) -> list[Call]:
 
 
 def _start(name: str, total: Array) -> Call:
+    """Return the call that sets a reduction's result to its starting value."""
     once = total[(*(slice(None) if stride else 0 for stride in total.strides), ...)]
     return copying(once, np.array(identity(name, total.dtype), total.dtype))[0]
 
 
 def indexed(operation: Operation, pieces: int) -> list[list[Call]]:
     """Return the calls for a "take" or an "add_at", which reach as far as their offsets say."""
-    name, out, (near, offsets, far), _ = operation
-    mine = out if name == "take" else far
-    arrays = [stretch(array, mine.shape) for array in (offsets, near, mine)]
+    name, out, (view, offsets, *_), _ = operation
+    in_order = out if name == "take" else operation.inputs[2]  # the side that needs no offsets
+    arrays = [stretch(array, in_order.shape) for array in (offsets, view, in_order)]
     lines = [Line("load", offsets.dtype, (), 0)]
     if name == "add_at":
         lines += [Line("load", out.dtype, (), 2), Line(name, out.dtype, (0, 1), 1)]
         return [[_call(lines, arrays)]]
-    lines += [Line(name, near.dtype, (0,), 1), Line("copy", out.dtype, (1,))]
+    lines += [Line(name, view.dtype, (0,), 1), Line("copy", out.dtype, (1,))]
     lines.append(Line("store", out.dtype, (2,), 2))
-    parts: Sequence[Any] = cut(len(arrays[0]), pieces, unit=1) if pieces > 1 else [...]
+    parts: Sequence[Any] = cut(len(arrays[0]), pieces) if pieces > 1 else [...]
     return [[_call(lines, [array[part] for array in arrays])] for part in parts]
 
 
@@ -127,10 +128,3 @@ def _merged(arrays: list[Array]) -> tuple[list[int], list[list[int]]]:
             for own in strides:
                 del own[axis - 1]
     return shape, strides
-
-
-def cut(size: int, pieces: int, unit: int) -> list[slice]:
-    """Cut `range(size)` into nearly equal slices, each starting at a multiple of `unit`."""
-    units = -(-size // unit)
-    edges = sorted({min(size, units * i // pieces * unit) for i in range(pieces + 1)})
-    return list(itertools.starmap(slice, itertools.pairwise(edges)))

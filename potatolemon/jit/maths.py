@@ -17,6 +17,7 @@ LN2 = math.log(2)
 # Constants in parts. The first ones are short, so that their products with a count are exact.
 LN2_PARTS = 2839 / 4096, 3.1946184945309417e-05
 PI_PARTS = 3.1415926534682512, 1.2154201012607932e-10, 4.044532497591901e-21
+_LEFT_TO_C = "arcsin arccos arctan2 arcsinh arccosh arctanh cbrt exp2 hypot"
 
 
 def polynomial(x: Vector, coefficients: Iterable[float]) -> Vector:
@@ -31,7 +32,7 @@ def terms(x: Vector, single: int, double: int) -> range:
 
 
 def bits_of(x: Vector) -> Any:
-    """A float's bits are `(exponent + bias) << digits`, and then its digits."""
+    """View floats as integers. A float is `(exponent + bias) << digits`, plus its digits."""
     return x.view(f"i{x.dtype.itemsize}")
 
 
@@ -169,6 +170,10 @@ def shifted(a: Any, bits: Any, shift: Any) -> Any:
     return np.where((bits >= 0) & (bits <= last), shift(a, bits), shift(shift(a, last), 1))
 
 
+def from_c(name: str) -> Any:
+    return lambda x, *others: x.in_c(name.replace("arc", "a"), *others)
+
+
 def truth(x: Any) -> Any:
     return x.astype(bool)
 
@@ -224,17 +229,4 @@ FORMULAS |= {
     np.radians: np.deg2rad,
     np.degrees: np.rad2deg,
 }
-for _name in [
-    "arcsin",
-    "arccos",
-    "arctan2",
-    "arcsinh",
-    "arccosh",
-    "arctanh",
-    "cbrt",
-    "exp2",
-    "hypot",
-]:
-    FORMULAS[getattr(np, _name)] = lambda x, *others, name=_name: x.in_c(
-        name.replace("arc", "a"), *others
-    )
+FORMULAS |= {getattr(np, name): from_c(name) for name in _LEFT_TO_C.split()}

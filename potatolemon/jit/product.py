@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from potatolemon.jit.code import Call, walking
-from potatolemon.jit.loops import copying, cut
+from potatolemon.jit.loops import copying
 from potatolemon.jit.machine import VECTOR_BYTES
 from potatolemon.jit.tape import CACHE_LINE, Array, Operation, Shape, Tape, view_at
 from potatolemon.jit.tiles import Tiles
+from potatolemon.support.parallel import cut
 
 # The heights of a tile, by its width in vectors: twelve sums and the factors fit in 16 registers.
 _HEIGHTS = {1: (6, 4), 2: (6, 4), 3: (4, 3), 4: (3, 2)}
@@ -42,6 +43,7 @@ def product(operation: Operation, tape: Tape, pieces: int) -> list[list[Call]]:
     """Return the calls for `out = a @ b + start`, a list for each piece."""
     _, out, (a, b, *given), _ = operation
     batch, (inner, columns) = b.ndim - 2, b.shape[-2:]
+    # `a` may be an image's windows, with several axes for its rows and several for its columns.
     split = next(i for i in range(a.ndim, -1, -1) if math.prod(a.shape[i:]) == inner)
     start = given[0] if given else np.broadcast_to(np.zeros(columns, b.dtype), out.shape)
     matrices = [
@@ -52,7 +54,7 @@ def product(operation: Operation, tape: Tape, pieces: int) -> list[list[Call]]:
     if pieces == 1:
         parts = [whole]
     elif batch:
-        parts = [whole.of_batch(part) for part in cut(len(b), pieces, 1)]
+        parts = [whole.of_batch(part) for part in cut(len(b), pieces)]
     elif whole.height > columns:
         parts = [whole.of_rows(part) for part in cut(whole.height, pieces, 2)]
     else:
@@ -71,6 +73,8 @@ def _tiles(rows: int, vectors: int) -> tuple[Shape, Shape]:
 
 
 class Product(NamedTuple):
+    """`out = start + a @ b`, or a part of it. A panel is a few neighbouring columns of `b`."""
+
     out: Matrix
     start: Matrix
     a: Matrix
@@ -121,7 +125,7 @@ class Product(NamedTuple):
         across = max(width, last) if self.height > 2 else columns
         blocks = min(-(-inner * across * b.itemsize // _PANEL_BYTES), inner // 8)
         if blocks > 1:
-            parts = map(self.of_terms, cut(inner, blocks, 1))
+            parts = map(self.of_terms, cut(inner, blocks))
             return [call for part in parts for call in part.calls(tape)]
         if b.ndim == 2 and columns >= 2 * _PACK_FROM and self.has_distant_columns():
             rows = cut(self.height, -(-self.height * inner * b.itemsize // _BLOCK_BYTES), 6)

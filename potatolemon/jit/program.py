@@ -14,7 +14,8 @@ from potatolemon.jit.memory import lay_out
 from potatolemon.jit.schedule import schedule
 from potatolemon.jit.tape import Array, FaultError, RecordingError, Tape, address, allocate, owner
 
-# Streams are the places that move between runs. After these two: inputs, outputs and draws.
+# A call finds each array by a stream and a distance. A stream is an address that is given for each
+# run, and moves on by its stride after each step. After these two come inputs, outputs and draws.
 _NOWHERE, _WORKSPACE = 0, 1
 
 
@@ -85,7 +86,7 @@ class Workspaces:
             block = self.spare.pop()
         except IndexError:
             array = allocate((size + 512,), np.uint8)
-            array[0] = False
+            array[0] = False  # the byte that a step sets if it meets a fault
             return array.data, address(array)
         return block if len(block[0]) >= size else self.take(size)
 
@@ -101,12 +102,8 @@ class Run:
         self.parts, self.workspaces, first = parts, workspaces or Workspaces(), parts[0][0]
         job = [len(first.strides), len(parts)]
         for program, steps in parts:
-            job += (
-                steps,
-                len(program.stages),
-                address(program.stages),
-                address(program.stride_table),
-            )
+            stages = program.stages
+            job += steps, len(stages), address(stages), address(program.stride_table)
         self.job = struct.pack(f"{len(job)}q", *job)
         self.pack = struct.Struct(f"{len(first.strides)}q").pack
         _, _, *sizes = np.sum([steps * one.stride_table for one, steps in parts], 0).tolist()
@@ -123,9 +120,8 @@ class Run:
         addresses = []
         for array, (size, dtype) in zip(inputs, self.inputs, strict=True):
             # The kernels would read whatever lies at an address. A source may have any length.
-            if not (
-                array.dtype == dtype and size in (array.nbytes, 0) and array.flags.c_contiguous
-            ):
+            fits = array.dtype == dtype and size in (array.nbytes, 0)
+            if not (fits and array.flags.c_contiguous):
                 raise ValueError(f"An input of {array.shape} {array.dtype} is not as recorded.")
             addresses.append(address(array))
         outputs = list(itertools.starmap(np.empty, self.outputs))

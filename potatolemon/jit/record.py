@@ -24,8 +24,9 @@ def record(
 ) -> Tape:
     """Record `function(*examples)`, which returns a sequence of arrays and may update `state`.
 
-    Arrays, `Rows` and floats among the examples become the tape's inputs. What is `unused` need not
-    be copied. Running it `twice` shows whether the function does the same each time.
+    Arrays, `Rows` and floats among the examples become the tape's inputs. The function is copied
+    with all that it holds, except the `unused` objects. Running it `twice` shows whether it does
+    the same each time.
     """
     tape = Tape(state)
     try:  # in this copy, every reference to an array of the state leads to a stand-in

@@ -18,7 +18,7 @@ from potatolemon.support.lookalike import Lookalike, Options, add_in_place_opera
 from potatolemon.support.shortcuts import REAL
 
 Call = tuple[Callable[..., Any], list[Any]]
-_METHODS: dict[Any, Any] = {np.dot: np.ndarray.dot, np.take: np.ndarray.take}  # which start sooner
+_METHODS: dict[Any, Any] = {np.dot: np.ndarray.dot, np.take: np.ndarray.take}  # quicker to call
 
 
 class Notes:
@@ -26,7 +26,7 @@ class Notes:
         self.calls: list[Call] = []
         self.spare: defaultdict[Any, list[Array]] = defaultdict(list)  # memory that is free again
         self.spare_by_lane: defaultdict[int, Any] = defaultdict(lambda: defaultdict(list))
-        self.lent: list[Any] = []  # to a user's code, which may hold on to it
+        self.lent: list[Any] = []  # arrays that a user's code may keep, so they are never spare
 
     def home_for(self, result: Array) -> "Noted":
         """Move a new result to memory that was in use a moment ago, and so is still in cache."""
@@ -85,12 +85,8 @@ class Noted(Lookalike):
 
     def __init__(self, notes: Notes, array: Array, lease: _Lease | None = None) -> None:
         self.notes, self.array, self.lease = notes, array, lease
-        self.shape, self.dtype, self.nbytes, self.flags = (
-            array.shape,
-            array.dtype,
-            array.nbytes,
-            array.flags,
-        )
+        self.shape, self.dtype = array.shape, array.dtype
+        self.nbytes, self.flags = array.nbytes, array.flags
 
     def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
         """Call NumPy's own functions, and not our spellings of them, unless they only ask sizes."""
@@ -98,6 +94,7 @@ class Noted(Lookalike):
         return (super().handle if asks_size else self.primitive)(function, args, options)
 
     def primitive(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
+        """Make the call, and note one that writes the same result to the same memory again."""
         given, named = nest.mapped(_array_of, (args, options))
         values = function(*given, **named)
         call, calls = _METHODS.get(function, function), self.notes.calls
@@ -111,11 +108,11 @@ class Noted(Lookalike):
         values = np.asarray(values)
         sources = [one for one in nest.leaves((args, options)) if type(one) is Noted]
         shared = next((one for one in sources if np.may_share_memory(values, one.array)), None)
-        result = (
-            self.notes.home_for(values)
-            if shared is None
-            else Noted(self.notes, values, shared.lease)
-        )
+        if shared is None:
+            result = self.notes.home_for(values)
+        else:
+            result = Noted(self.notes, values, shared.lease)
+        is_view = shared is not None and not has_target
         out = result.array
         if isinstance(function, np.ufunc) or (function is np.dot and out.ndim):
             calls.append(_quickest(call, given[: getattr(function, "nin", 2)], out))
@@ -126,9 +123,7 @@ class Noted(Lookalike):
             calls.append((operator.setitem, [out, ..., given[0]]))
         elif function in (np.zeros_like, np.ones_like):
             calls.append((out.fill, [function is np.ones_like]))
-        elif (
-            shared is None or has_target
-        ) and function is not np.empty_like:  # a view needs no call
+        elif not (is_view or function is np.empty_like):  # which need no call
             calls.append((_store, [[out], call, *given]))
         return result
 
@@ -139,11 +134,9 @@ class Noted(Lookalike):
         values = function(*given)
         arrays = [] if values is None else [np.array(one) for one in nest.leaves(values)]
         self.notes.calls.append((_store, [arrays, function, *given]))
-        return (
-            None
-            if values is None
-            else nest.refilled(values, [Noted(self.notes, a) for a in arrays])
-        )
+        if values is None:
+            return None
+        return nest.refilled(values, [Noted(self.notes, array) for array in arrays])
 
     def copy(self) -> Any:
         return self.primitive(np.ndarray.copy, (self,), {})  # in C order, unlike `np.copy`
@@ -176,7 +169,7 @@ def _array_of(value: Any) -> Any:
 
 
 def _quickest(call: Any, given: Any, out: Array) -> Call:
-    """Choose a spelling that starts sooner. NumPy converts a Python number anew at each call."""
+    """Choose the spelling with least overhead. NumPy converts a Python number anew at each call."""
     if call is np.matmul and out.ndim == given[0].ndim == given[1].ndim == 2 and out.size < 32_000:
         call = np.ndarray.dot if np.array_equal(given[0].dot(given[1]), out) else call
     elif out.dtype.kind == "f" and call is not np.power:

@@ -12,8 +12,9 @@ from potatolemon.jit.tape import Tape
 
 Stage = list[list[Call]]  # the calls of each piece
 
-_MULTIPLICATIONS = 36  # take as long as a loop does for an element
-_FETCHED = 4  # elements of a loop take as long as one that comes from anywhere in memory
+# Work is counted in the time that a fused loop takes for one element.
+_MULTIPLICATIONS = 36  # that a matrix product does in that time
+_FETCHED = 4  # the work of fetching one element by its index
 
 
 def schedule(tape: Tape, threads: int) -> list[Stage]:
@@ -26,12 +27,15 @@ def schedule(tape: Tape, threads: int) -> list[Stage]:
 
     stages: list[Stage] = []
     for fork, members in itertools.groupby(reversed(lowered), lambda pair: pair[0][:1]):
-        if fork:
+        if fork:  # its lanes make one stage together
             shared: Stage = [[] for _ in range(threads)]
             for lane, (calls,) in members:
                 shared[lane[1] % threads] += calls
-        for stage in [[piece for piece in shared if piece]] if fork else (s for _, s in members):
-            if stages and len(stage) == len(stages[-1]) == 1:
+            new = [[piece for piece in shared if piece]]
+        else:
+            new = [stage for _, stage in members]
+        for stage in new:
+            if stages and len(stage) == len(stages[-1]) == 1:  # one thread need not wait for itself
                 stages[-1][0] += stage[0]
             elif stage:
                 stages.append(stage)

@@ -9,13 +9,19 @@ import numpy as np
 from potatolemon.jit.tape import Array, Operation, Tape, address, owner, place, view_at
 
 SHARED_FROM = 14_000  # elements of an array. With fewer, a second core costs more than it saves
-_TWO_CACHES = 400_000  # elements
+_TWO_CACHES = 400_000  # elements that the caches of two cores can hold
 
 
 def simplified(tape: Tape) -> list[Operation]:
     operations = tape.operations
-    products = read_through_copies, without_unused, turn_narrow_products, add_in_products
-    for rewrite in (*products, halve_long_products, compute_in_place):
+    for rewrite in (
+        read_through_copies,
+        without_unused,
+        turn_narrow_products,
+        add_in_products,
+        halve_long_products,
+        compute_in_place,
+    ):
         operations = rewrite(operations, tape)
     return operations
 
@@ -44,6 +50,7 @@ def read_through_copies(operations: list[Operation], tape: Tape) -> list[Operati
 
 
 def _as_rows_then_columns(original: Array, matrix: Array, tape: Tape) -> Array:
+    """View `original` with the axes of its copy `matrix`'s rows first, or else return the copy."""
     sizes = [math.prod(original.shape[:axes]) for axes in range(original.ndim + 1)]
     if fills(matrix, tape) and len(matrix) in sizes:
         view = original
@@ -101,12 +108,11 @@ def halve_long_products(operations: list[Operation], tape: Tape) -> list[Operati
     rewritten = []
     for operation in operations:
         name, out, (a, *others), lane = operation
-        b = others[0] if name == "dot" and not lane else a
-        long = b is not a and a.ndim == out.ndim == 2 and 2 < len(a) <= 64 and len(b) > b.shape[1]
-        if not (long and b.flags.c_contiguous and SHARED_FROM <= b.size < _TWO_CACHES):
+        if name != "dot" or lane or out.ndim != 2 or not _is_long(a, others[0]):
             rewritten.append(operation)
             continue
-        half, fork = len(b) // 2, -len(rewritten) - 1
+        b = others[0]
+        half, fork = len(b) // 2, -len(rewritten) - 1  # the tape's own forks are positive
         first, second = (tape.temporary(out.shape, out.dtype) for _ in range(2))
         rewritten += [
             Operation(name, first, (a[:, :half], b[:half], *others[1:]), (fork, 0)),
@@ -114,6 +120,11 @@ def halve_long_products(operations: list[Operation], tape: Tape) -> list[Operati
             Operation("add", out, (first, second)),
         ]
     return rewritten
+
+
+def _is_long(a: Array, b: Array) -> bool:
+    few_rows = a.ndim == 2 and 2 < len(a) <= 64 and len(b) > b.shape[1]
+    return few_rows and b.flags.c_contiguous and SHARED_FROM <= b.size < _TWO_CACHES
 
 
 def add_in_products(operations: list[Operation], tape: Tape) -> list[Operation]:

@@ -22,11 +22,12 @@ from potatolemon.jit.tape import (
     place,
     view_at,
 )
+from potatolemon.support.composites import is_basic, parts_of
 from potatolemon.support.lookalike import Lookalike, Options, add_in_place_operators
 
 # `pow` is slow, so its usual cases are spelt out.
 POWERS: dict[float, Any] = {0.5: np.sqrt, 2: lambda a: a * a, 3: lambda a: a * a * a}
-FUNCTIONS: dict[Any, Callable[..., Any]] = {}  # all but the elementwise ufuncs
+FUNCTIONS: dict[Any, Callable[..., Any]] = {}  # all but ufuncs; filled in by `functions.py`
 
 
 class StandIn(Lookalike):
@@ -37,6 +38,7 @@ class StandIn(Lookalike):
     weak = False  # like a Python float, it takes the precision of the array that it meets
 
     def __init__(self, tape: Tape, array: Array, *origin: object) -> None:
+        """`origin` is whatever tells this array from others, for comparing two recordings."""
         self.tape, self.array = tape, array
         self.shape, self.dtype = array.shape, array.dtype
         self.number = tape.note(self.shape, self.dtype, origin)
@@ -44,19 +46,20 @@ class StandIn(Lookalike):
     def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
         out = options.pop("out", None)
         out = out[0] if isinstance(out, tuple) else out
-        name = f"np.{getattr(function, '__name__', function)}"
         if isinstance(function, np.ufunc) and not function.signature:
             return self.primitive(function, args, options | {"out": out})
-        result = call(super().handle, name, function, args, options)
+        result = call(super().handle, function, args, options)
         return result if out is None else deliver(result, out)
 
     def primitive(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
-        name = f"np.{getattr(function, '__name__', function)}"
         if function in FUNCTIONS:
             return FUNCTIONS[function](*args, **options)
-        if getattr(np, name[3:], None) is not function or getattr(function, "nout", 2) > 1:
-            refuse(f"the function {name[3:]}" if isinstance(function, np.ufunc) else name)
-        return call(elementwise, name, self.tape, function, args, **{"out": None} | options)
+        if not isinstance(function, np.ufunc):
+            refuse(f"np.{function.__name__}")
+        from_numpy = getattr(np, function.__name__, None) is function  # SciPy has ufuncs too
+        if function.nout > 1 or not from_numpy:
+            refuse(f"the function {function.__name__}")
+        return call(elementwise, function, args, self.tape, **options)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not callable(getattr(np.ndarray, name, None)):
@@ -86,7 +89,7 @@ class StandIn(Lookalike):
         return StandIn(self.tape, array, self.number, offset, array.strides)
 
     def __getitem__(self, index: Any) -> StandIn:
-        parts = index if isinstance(index, tuple) else (index,)
+        parts = parts_of(index)
         if not all(map(is_basic, parts)):
             return self.primitive(operator.getitem, (self, index), {})  # type: ignore[no-any-return]
         if ... in parts:
@@ -97,7 +100,7 @@ class StandIn(Lookalike):
     def __setitem__(self, index: Any, value: Any) -> None:
         if isinstance(index, StandIn) and index.shape == self.shape and np.ndim(value) == 0:
             index, value = ..., np.where(index.astype(bool), value, self)
-        parts = index if isinstance(index, tuple) else (index,)
+        parts = parts_of(index)
         if not all(map(is_basic, parts)):
             refuse("assigning through an array of indices", "Use np.where or np.add.at.")
         assign(self[parts if any(p is ... for p in parts) else (*parts, ...)], value)
@@ -132,22 +135,18 @@ class StandIn(Lookalike):
 add_in_place_operators(StandIn)
 
 
-def is_basic(index: Any) -> bool:
-    """Say if this part of an index gives a view."""
-    return index is None or index is ... or isinstance(index, int | np.integer | slice)
-
-
 def refuse(cause: str, advice: str = "") -> NoReturn:
     raise RecordingError(f"Can't record {cause}. {advice}".strip())
 
 
-def call(function: Callable[..., Any], name: str, /, *args: Any, **options: Any) -> Any:
+def call(ours: Callable[..., Any], function: Any, /, *args: Any, **options: Any) -> Any:
     """Call our version of a NumPy function, which may lack some of its arguments."""
     try:
-        return function(*args, **options)
+        return ours(function, *args, **options)
     except RecordingError:
         raise
     except TypeError as error:
+        name = f"np.{function.__name__}"
         raise RecordingError(f"Can't record this call of {name}: {error}") from error
 
 
@@ -222,7 +221,7 @@ def kind(value: Any) -> Any:
 
 
 def elementwise(
-    tape: Tape, ufunc: np.ufunc, inputs: Any, out: Any, where: Any = True, dtype: Any = None
+    ufunc: np.ufunc, inputs: Any, tape: Tape, out: Any = None, where: Any = True, dtype: Any = None
 ) -> StandIn:
     kinds = [kind(value) for value in inputs]
     dtypes = ufunc.resolve_dtypes((*kinds, None), signature=(None,) * ufunc.nin + (dtype,))

@@ -49,8 +49,8 @@ class Operation(NamedTuple):
     copy      which alone may change the dtype
     sum, ...  a reduction, over the axes on which `out` has length 1
     dot       `a @ b`, and perhaps `+ start`
-    take      from a view, offsets in bytes to add to its addresses, and the array that those reach
-    add_at    to a view of `out`, with such offsets, the values
+    take      `a[index]`, from a view of `a`, the bytes to add to each of its addresses, and `a`
+    add_at    `out[index] += values`, from such a view of `out`, such bytes, and the values
     """
 
     name: str
@@ -76,6 +76,7 @@ class Tape:
         self.rewind([])
 
     def rewind(self, log: list[object]) -> None:
+        """Forget the run, so that another can be recorded."""
         self.log = log  # equal for two runs that did the same to the same arrays and numbers
         self.operations: list[Operation] = []
         self.temporaries: dict[int, Array] = {}  # what the run made for itself, by `owner`
@@ -85,7 +86,7 @@ class Tape:
         self.outputs: list[Array] = []
         self.faults: list[Any] = []  # conditions that must not hold, such as a wrong index
         self.lane: tuple[int, ...] = ()
-        self.sources: set[int] = set()  # the inputs that are not: those of `Rows`, by `owner`
+        self.sources: set[int] = set()  # by `owner`, the inputs that `Rows` are fetched from
 
     def note(self, *event: object) -> int:
         """Log an event, and return a number by which later events can refer to it."""

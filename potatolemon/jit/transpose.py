@@ -48,13 +48,12 @@ class Transpose(NamedTuple):
             with code.count(rows, 0, _HEIGHT) as i:
                 top = inside(i, _HEIGHT, rows)
                 short = [load(code, code.at(one, top, unit), self.dtype, 4) for one in sources]
-                # Two squares of 4 × 4 lie side by side. Two perfect riffles transpose each.
+                # Two squares of 4 × 4 lie side by side. Interleaving rows twice transposes each.
                 block = [a.shuffled(range(8), b) for a, b in zip(short, short[4:])]
                 riffles = [[n + half for n in (0, 8, 1, 9, 4, 12, 5, 13)] for half in (0, 2)]
                 for _ in range(2):
-                    block = [
-                        a.shuffled(order, b) for a, b in zip(block, block[2:]) for order in riffles
-                    ]
+                    pairs = zip(block, block[2:])
+                    block = [a.shuffled(order, b) for a, b in pairs for order in riffles]
                 for row, target in zip(block, lines(code.at(out, left, unit), top, out_gap, 4)):
                     row.store(target, _WIDTH)
         return code

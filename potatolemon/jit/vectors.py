@@ -28,7 +28,7 @@ INSTRUCTIONS: dict[Any, tuple[str, ...]] = {
     np.greater_equal: ("fcmp oge", "icmp sge", "icmp uge", "icmp uge"),
 }
 INTRINSICS = np.sqrt, np.fabs, np.floor, np.ceil, np.trunc, np.rint, np.copysign  # for floats
-FORMULAS: dict[Any, Callable[..., Any]] = {}  # the other functions, in terms of those
+FORMULAS: dict[Any, Callable[..., Any]] = {}  # the others, in terms of those: see `maths.py`
 
 
 def element(dtype: np.dtype[Any]) -> str:
@@ -52,6 +52,7 @@ class Vector(Lookalike):
         return Vector(self.code, self.dtype if dtype is None else dtype, self.lanes, name)
 
     def then(self, instruction: str, dtype: Any = None) -> "Vector":
+        """Write an instruction, and return its result."""
         return self.named(self.code.value(instruction), dtype)
 
     def like(self, value: Any) -> "Vector":

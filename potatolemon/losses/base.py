@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff.tape import Tracked
-from potatolemon.losses.alone import Alone
+from potatolemon.losses.common import Common
 from potatolemon.support import registry
 from potatolemon.support.arrays import Array, in_shape_of
 from potatolemon.support.shortcuts import each_time, row_sums
@@ -19,7 +19,7 @@ class Average(Tracked):
     terms: Any = ()  # of a weighted sum of such means: the name, weight and mean of each
 
 
-class Loss(Alone, registry.Configurable):
+class Loss(Common, registry.Configurable):
     """Subclass this with `call(y_true, y_pred)`, or with `forward`, which gives its gradient."""
 
     kind = "loss"

@@ -20,7 +20,7 @@ class Crossentropy(OnLogits):
 
     def argument(self, a: Tracked) -> Tracked:
         own = type(a.activation) is type(self.activation) and not self.from_logits
-        return a.logits if own else self.logits_of_others(a)
+        return a.logits if own else self.recover_logits(a)
 
     def smooth(self, y: Array, classes: int) -> Array:
         share = self.label_smoothing

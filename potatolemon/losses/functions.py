@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import Follower, this_thread, thread_state
+from potatolemon.autodiff.following import is_followed, this_thread, thread_state
 from potatolemon.losses.base import Loss
 from potatolemon.support import registry
 from potatolemon.support.arrays import in_shape_of
@@ -31,11 +31,13 @@ class PerExample:
     @np.errstate(over="ignore", under="ignore")
     def __call__(self, y_true: Any, y_pred: Any, **settings: Any) -> Any:
         loss = self.loss(**settings)
-        tracked = isinstance(y_pred, Follower) and (this_thread.tapes or this_thread.context)
-        with thread_state(context=this_thread.context or loss):
+        with thread_state(context=this_thread.context or loss):  # any context keeps values tracked
             y, a = loss.read(y_true, y_pred)
             losses = loss.call(y if loss.takes_ids else in_shape_of(a, y), a)  # type: ignore[arg-type]
-        return losses if tracked else losses.value
+            if a.mask is not None:  # the mask goes along, so that no mean can count the padding
+                losses, _ = loss.weighted(losses, a, None)
+                losses.mask = a.mask
+        return losses if is_followed(y_pred) or a.mask is not None else losses.value
 
 
 def register(function: registry.Entry) -> registry.Entry:

@@ -11,10 +11,12 @@ from potatolemon.losses.base import Loss
 from potatolemon.support.arguments import number
 from potatolemon.support.arrays import Array
 
-_SLACK = 1e-3  # for rounding
+_SLACK = 1e-3  # how far rounding may take a probability past 1
 
 
 class OnLogits(Loss):
+    """The base class of `Crossentropy`: its settings, and the way back from probabilities."""
+
     activation: ClassVar[Activation]
 
     def __init__(self, from_logits: bool = False, *, label_smoothing: float = 0.0) -> None:
@@ -32,7 +34,7 @@ class OnLogits(Loss):
             z = z - np.log(1 - a + (a >= 1) * np.asarray(least, a.dtype))
         return z
 
-    def logits_of_others(self, a: Tracked) -> Tracked:
+    def recover_logits(self, a: Tracked) -> Tracked:
         """Return the logits of outputs that did not come straight from this loss's activation."""
         if self.targets == "categorical" and a.shape[-1] == 1:
             raise ValueError("y_pred has one value a row. Use a binary cross-entropy for that.")

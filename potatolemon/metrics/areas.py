@@ -7,7 +7,7 @@ import numpy as np
 
 from potatolemon.activations import Activation, Softmax
 from potatolemon.metrics.base import joined
-from potatolemon.metrics.confusion import _YesOrNo, count_between
+from potatolemon.metrics.confusion import _YesOrNo
 from potatolemon.support.arguments import choice, whole
 from potatolemon.support.arrays import Array, as_matrix
 
@@ -50,7 +50,7 @@ class AUC(_YesOrNo):
         if self.num_thresholds is None:
             return [(positive, a.copy())]
         cuts = np.linspace(0, 1, self.num_thresholds)[1:-1]
-        return np.array([count_between(cuts, *output) for output in zip(positive.T, a.T)])
+        return np.array([_count_between(cuts, *output) for output in zip(positive.T, a.T)])
 
     def tally_logits(self, y: Array, z: Array, activation: Activation) -> Any:
         if self.num_thresholds is not None:
@@ -80,6 +80,12 @@ class AUC(_YesOrNo):
         offset = tp[:-1] - slope * called[:-1]
         growth = np.diff(np.log(np.maximum(called, 1)))
         return float(np.sum(slope * (found + offset * growth)) / tp[-1])
+
+
+def _count_between(cuts: Array, positive: Array, a: Array) -> Array:
+    """Count negatives and positives (rows) by how many cuts their output is above (columns)."""
+    cells = np.searchsorted(cuts.astype(a.dtype), a) + (len(cuts) + 1) * positive
+    return np.bincount(cells, minlength=2 * len(cuts) + 2).reshape(2, -1)
 
 
 def _count_by_value(positive: Array, a: Array) -> Array:

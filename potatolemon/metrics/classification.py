@@ -16,6 +16,7 @@ from potatolemon.support.arrays import Array
 
 
 def ids_of(y: Array, a: Array) -> Any:
+    """Return class ids, from targets that are those already or are one-hot rows."""
     return y if y.ndim < a.ndim else y.argmax(axis=-1)
 
 

@@ -14,6 +14,7 @@ from potatolemon.support.arrays import Array
 
 
 def require_known_positive(asker: str, task: Task, outputs: int, advice: str) -> None:
+    """Refuse labels such as "ham" and "spam" if only their sorted order makes one positive."""
     if task.classes is None or task.ordered_by_user:
         return
     classes = task.classes.tolist()
@@ -78,12 +79,6 @@ class _YesOrNo(Metric):
         return y > 0.5, a
 
 
-def count_between(cuts: Array, positive: Array, a: Array) -> Array:
-    """Count negatives and positives (rows) by how many cuts their output is above (columns)."""
-    cells = np.searchsorted(cuts.astype(a.dtype), a.ravel()) + (len(cuts) + 1) * positive.ravel()
-    return np.bincount(cells, minlength=2 * len(cuts) + 2).reshape(2, -1)
-
-
 class _Confusion(_YesOrNo):
     """A score of the four counts at one threshold. Those of several outputs are added up."""
 
@@ -94,7 +89,11 @@ class _Confusion(_YesOrNo):
         self.thresholds = number("thresholds", thresholds, 0, 1)
 
     def tally(self, y: Array, a: Array) -> Array:
-        return count_between(np.array([self.thresholds]), *self.chosen(y, a))
+        positive, a = self.chosen(y, a)
+        called = a > self.thresholds
+        tp, all_positive, all_called = map(np.count_nonzero, (positive & called, positive, called))
+        fp, fn = all_called - tp, all_positive - tp
+        return np.array([[a.size - tp - fp - fn, fp], [fn, tp]])
 
     def score(self, total: Array) -> float:
         (tn, fp), (fn, tp) = total.tolist()

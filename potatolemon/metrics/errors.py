@@ -10,6 +10,7 @@ from potatolemon.activations import Activation
 from potatolemon.data.targets import Kind
 from potatolemon.metrics.base import Metric
 from potatolemon.support.arrays import Array, as_matrix
+from potatolemon.support.shortcuts import column_sums
 
 
 class MeanSquaredError(Metric, aliases=("mean_squared_error", "mse")):
@@ -77,16 +78,17 @@ class R2Score(Metric, aliases=("r2_score", "r2")):
 
     higher_is_better = True
 
-    def __init__(self, *, name: str | None = None) -> None:  # Keras's first argument is another
+    def __init__(self, *, name: str | None = None) -> None:  # Keras's first is no name
         super().__init__(name)
 
     def tally(self, y: Array, a: Array) -> Array:
         """For each output: the rows, the targets' mean, their squared spread, and the errors'."""
         y = as_matrix(y).astype(np.float64)
-        rows, errors = np.full(y.shape[1], len(y)), ((y - as_matrix(a)) ** 2).sum(axis=0)
+        rows, errors = np.full(y.shape[1], len(y)), column_sums((y - as_matrix(a)) ** 2)
         # Measured from the first row, large targets don't cancel and constant ones stay constant.
         offsets = y - y[0]
-        return np.array([rows, y[0] + offsets.mean(axis=0), rows * offsets.var(axis=0), errors])
+        mean = column_sums(offsets) / rows
+        return np.array([rows, y[0] + mean, column_sums((offsets - mean) ** 2), errors])
 
     def add(self, total: Array | None, tally: Array) -> Array:
         if total is None:

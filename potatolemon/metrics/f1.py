@@ -28,7 +28,7 @@ class F1Score(_YesOrNo, aliases=("f1_score", "f1")):
             does where each row has one class, and otherwise any above 0.5.
     """
 
-    picks_one = False
+    picks_one = False  # True if only the highest output of a row says yes
 
     def __init__(
         self, average: str | None = None, threshold: float | None = None, name: str | None = None
@@ -63,7 +63,7 @@ class F1Score(_YesOrNo, aliases=("f1_score", "f1")):
         return fitted
 
     def tally(self, y: Array, a: Array) -> Array:
-        """For each output, count the rows that were found, that were there, and that it called."""
+        """For each output, count the right yeses, the yeses in `y`, and the yeses in `a`."""
         if self.picks_one:
             true, called = ids_of(y, a).ravel(), a.argmax(axis=-1).ravel()
             groups = true[true == called], true, called

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.masks import widened
+from potatolemon.autodiff.tape import Tracked
 from potatolemon.metrics.base import Metric
 from potatolemon.support.arrays import Array, as_float
 from potatolemon.support.lookalike import Lookalike
@@ -23,13 +25,17 @@ class Mean(Metric):
         )
 
     def update_state(self, values: Any, sample_weight: Any = None) -> None:
-        if this_thread.tracing:  # a layer is being tried on zeros
+        if this_thread.tracing:  # the values are made up, only to find a layer's shapes
             return
+        mask = values.mask if isinstance(values, Tracked) else None
         values = as_float(value_of(values))
-        weight = 1.0 if sample_weight is None else as_float(value_of(sample_weight))
-        weight = np.reshape(weight, np.shape(weight) + (1,) * (values.ndim - np.ndim(weight)))
+        weight: Any = np.float64(1) if sample_weight is None else as_float(value_of(sample_weight))
+        weight = widened(weight, values.ndim)
+        if mask is not None:  # padded steps count no more than they do in `fit`
+            values, weight = (np.where(widened(mask, values.ndim), v, 0) for v in (values, weight))
+        count = np.sum(np.broadcast_to(weight, values.shape))  # first, as it may refuse the weights
         self.sums[:1] += np.sum(values * weight)
-        self.sums[1:] += np.sum(np.broadcast_to(weight, values.shape))
+        self.sums[1:] += count
 
     def result(self) -> Any:
         if isinstance(self.sums, Lookalike):  # while a step is being recorded

@@ -29,12 +29,12 @@ class PerceptronRule:
             margins = corrections.dot(weights)  # ±ηz, which is above 0 where a row is right
             if margins[margins.argmin()] > doubt:
                 continue
-            for i, margin in enumerate(margins.data):  # `data` reads each as it is by then
+            for i, margin in enumerate(margins.data):  # `data` sees the changes made below
                 if margin > doubt:
                     continue
                 if margin < -doubt or self._is_wrong(start + i, weights):
                     weights += corrections[i]
-                    corrections.dot(weights, margins)
+                    corrections.dot(weights, out=margins)
 
     def _is_wrong(self, row: int, weights: Array) -> bool:
         return bool((self.x[row].dot(weights[:-1]) + weights[-1] > 0) != self.y[row])

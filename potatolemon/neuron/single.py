@@ -42,9 +42,8 @@ class McCullochPitts:
 
         If a single input is enough for the neuron to fire, a flat `x` is a list of examples.
         """
-        needed = max(
-            self.threshold + len(set(self.inhibitory)), *(i + 1 for i in self.inhibitory), 1
-        )
+        last_inhibitory = max(self.inhibitory, default=0)
+        needed = max(self.threshold + len(set(self.inhibitory)), last_inhibitory + 1)
         one = _is_one_example(x, needed)
         table = Table([x] if one else x, "x", np.float64)
         on = conform(table, (None,)).checked().take(slice(None))

@@ -30,7 +30,7 @@ class Optimizer(Settings, registry.Configurable):
             packed = self.pack(variables)
         for variable, gradient, dw in zip(variables, gradients, packed.gradients, strict=True):
             fits = type(gradient) is type(dw) and gradient.shape == dw.shape
-            dw[...] = gradient if fits else self.unusual(gradient, variable)
+            dw[...] = gradient if fits else self.checked_gradient(gradient, variable)
         rate, t = self.before_update(packed)
         for w, dw, state in packed.blocks:
             self.update(w, dw, state, rate, t)
@@ -46,7 +46,7 @@ class Optimizer(Settings, registry.Configurable):
             self.clip(packed)
         rate, t = self.next_step()
         for w in self.decaying(packed) if self.weight_decay else ():
-            w -= w * (rate * (self.weight_decay or 0))  # 1 − 10⁻⁷ would round in float32
+            w -= w * (rate * (self.weight_decay or 0))  # as a factor, 1 − 10⁻⁷ would round
         return rate, t
 
     def next_step(self) -> tuple[float, int]:

@@ -13,6 +13,8 @@ _value = operator.attrgetter("value")
 
 
 class Packed:
+    """`w` and `dw` are the flat arrays. `blocks` has the arguments for each call of a rule."""
+
     def __init__(
         self, variables: Sequence[Variable], state: dict[str, Array], elementwise: bool
     ) -> None:

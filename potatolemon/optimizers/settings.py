@@ -18,7 +18,7 @@ from potatolemon.support.arrays import Array, aligned_zeros
 
 Rate = float | LearningRateSchedule
 State = dict[str, Array]
-FLUSH_STEPS = 200
+FLUSH_STEPS = 200  # between calls of `flush`
 
 
 class DivergenceError(ArithmeticError):
@@ -75,9 +75,7 @@ class Settings:
 
     def start(self, size: int, dtype: DTypeLike) -> None:
         """Make fresh state for this many weights."""
-        # A schedule goes on from where it was, or freezing a layer would raise the rate again.
-        steps = self.iterations if isinstance(self.schedule, LearningRateSchedule) else 0
-        self.state = {"iterations": np.array(steps, np.int64)}
+        self.state = {"iterations": self._steps_to_keep()}
         for name, value in self.slots().items():
             self.state[name] = aligned_zeros(size, dtype)
             self.state[name] += value
@@ -97,11 +95,16 @@ class Settings:
 
     def forget(self) -> None:
         """Let go of the variables and their state, so that the next step may be for others."""
-        steps = self.iterations if isinstance(self.schedule, LearningRateSchedule) else 0
         self.variables, self.packed = (), None
-        self.state = {"iterations": np.array(steps, np.int64)} if steps else {}
+        self.state = {"iterations": steps} if (steps := self._steps_to_keep()) else {}
+
+    def _steps_to_keep(self) -> Array:
+        """A schedule goes on from where it was, or freezing a layer would raise the rate again."""
+        scheduled = isinstance(self.schedule, LearningRateSchedule)
+        return np.array(self.iterations if scheduled else 0, np.int64)
 
     def pack(self, variables: Sequence[Variable]) -> Packed:
+        """Move the variables into one array. They must be those that the state belongs to."""
         if not self.variables or self.state.keys() != {"iterations", *self.slots()}:
             self.build(variables)
         elif list(variables) != self.variables:
@@ -119,8 +122,8 @@ class Settings:
         self.packed = Packed(variables, {n: self.state[n] for n in self.slots()}, self.elementwise)
         return self.packed
 
-    def unusual(self, gradient: Any, variable: Variable) -> Any:
-        """Return a gradient that is no array of its variable's shape, or say what is wrong."""
+    def checked_gradient(self, gradient: Any, variable: Variable) -> Any:
+        """Accept a gradient that is not a plain array of the right shape, or say what is wrong."""
         if gradient is None and self.unreached is not None:
             self.unreached[variable] += 1
             return 0
@@ -150,9 +153,9 @@ class Settings:
 
     def decaying(self, packed: Packed) -> list[Array]:
         """List the weights that weight decay applies to."""
-        if not (self.spared or self.spared_names):
+        if not (spared := set(self.spared)):
             return [packed.w]
-        return [w for one, w in zip(self.variables, packed.weights) if one not in self.spared]
+        return [w for one, w in zip(self.variables, packed.weights) if one not in spared]
 
     def clip(self, packed: Packed) -> None:
         """Limit the gradient, in place."""
@@ -212,7 +215,8 @@ class Settings:
 
     def _shown(self) -> dict[str, Any]:
         shown: dict[str, Any] = super()._shown()  # type: ignore[misc]
-        return {"learning_rate": None} | shown | {"learning_rate": self.schedule}
+        shown.pop("learning_rate", None)
+        return {"learning_rate": self.schedule} | shown
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"packed": None}  # a copy's views would no longer share their memory

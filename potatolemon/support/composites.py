@@ -24,6 +24,22 @@ def along(a: Any, axis: int, index: Any) -> Any:
     return a[(slice(None),) * normalize_axis_index(axis, a.ndim) + (index,)]
 
 
+def parts_of(index: Any) -> tuple[Any, ...]:
+    """List what stands between the commas of an index."""
+    return index if isinstance(index, tuple) else (index,)
+
+
+def is_basic(part: Any) -> bool:
+    """Say if this part of an index gives a view, as a number or a slice does."""
+    return part is None or part is ... or isinstance(part, int | np.integer | slice)
+
+
+def _require_aligned(sizes: Any, others: Any) -> None:
+    """Axes that are multiplied and summed must match, or a reshape could pair the wrong numbers."""
+    if tuple(sizes) != tuple(others):
+        raise ValueError(f"The sizes {tuple(sizes)} and {tuple(others)} are not aligned.")
+
+
 def _array(a: Any) -> Any:
     return a if hasattr(a, "shape") else np.asarray(a)
 
@@ -117,6 +133,12 @@ def _pad(a: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 
     return a
 
 
+def _take(a: Any, indices: Any, axis: int | None = None) -> Any:
+    if not is_basic(indices) and (indices := _array(indices)).dtype == bool:
+        indices = indices.astype(np.intp)  # here they mean 0 and 1, and are no mask
+    return along(np.ravel(a) if axis is None else a, axis or 0, indices)
+
+
 def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
     a, axis = (np.ravel(a), 0) if axis is None else (a, normalize_axis_index(axis, a.ndim))
     if np.ndim(repeats):
@@ -139,8 +161,14 @@ def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     return a[..., *np.nonzero(np.eye(a.shape[-2], a.shape[-1], offset))]
 
 
+def _diag(a: Any) -> Any:
+    if a.ndim == 2:
+        return _diagonal(a)
+    return np.where(np.eye(len(a), dtype=bool), a, np.zeros((), a.dtype))
+
+
 def _triangle(a: Any, k: int, keep: Callable[[Any, Any], Any]) -> Any:
-    # An exported size may itself be an array lookalike, which `like` lets make its own range.
+    # During export, a size that may vary is a lookalike too. `like` hands it the call of `arange`.
     rows, columns = (np.arange(n, like=n if hasattr(n, "level") else None) for n in a.shape[-2:])
     return np.where(keep(columns, rows[:, None] + k), a, np.zeros((), a.dtype))
 
@@ -151,8 +179,7 @@ def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     mine, theirs = normalize_axis_tuple(mine, a.ndim), normalize_axis_tuple(theirs, b.ndim)
     a, b = np.moveaxis(a, mine, range(-len(mine), 0)), np.moveaxis(b, theirs, range(len(theirs)))
     rows, inner, columns = a.shape[: a.ndim - len(mine)], b.shape[: len(mine)], b.shape[len(mine) :]
-    if tuple(a.shape[len(rows) :]) != tuple(inner):
-        raise ValueError(f"The shapes {a.shape} and {b.shape} are not aligned.")
+    _require_aligned(a.shape[len(rows) :], inner)
     size = math.prod(inner)
     return (a.reshape((*rows, size)) @ b.reshape(size, -1)).reshape((*rows, *columns))
 
@@ -161,6 +188,12 @@ def _dot(a: Any, b: Any) -> Any:
     if not (np.ndim(a) and np.ndim(b)):
         return np.multiply(a, b)
     return np.matmul(a, b) if np.ndim(b) <= 2 else np.tensordot(a, b, ([-1], [-2]))
+
+
+def _vecdot(a: Any, b: Any, axis: int = -1) -> Any:
+    a, b = np.moveaxis(a, axis, -1), np.moveaxis(b, axis, -1)
+    _require_aligned(a.shape[-1:], b.shape[-1:])
+    return np.sum(a * b, -1)
 
 
 def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
@@ -192,8 +225,9 @@ def _product(a: Any, letters: str, b: Any, others: str, needed: str) -> tuple[An
     a = _arrange(a, letters, batch + rows + inner)
     b = _arrange(b, others, batch + inner + columns)
     n = len(batch)
+    _require_aligned(a.shape[n + len(rows) :], b.shape[n : n + len(inner)])
     row_sizes, column_sizes = a.shape[n : n + len(rows)], b.shape[n + len(inner) :]
-    # Against one matrix the rows can stay apart, and so keep their mask if they have one.
+    # Against one matrix, `a` keeps its leading axes, and so its mask if it holds padded sequences.
     a = a.reshape(*a.shape[:n], math.prod(row_sizes), -1) if n else a.reshape(*row_sizes, -1)
     c = a @ b.reshape(*b.shape[:n], -1, math.prod(column_sizes))
     return c.reshape((*c.shape[:n], *row_sizes, *column_sizes)), batch + rows + columns
@@ -203,8 +237,10 @@ def _each_once(a: Any, letters: str) -> tuple[Any, str]:
     """A letter that names two axes stands for their diagonal."""
     for c in letters:
         while letters.count(c) > 1:
-            a = np.diagonal(a, 0, letters.index(c), letters.rindex(c))
-            letters = letters.replace(c, "", 1)[::-1].replace(c, "", 1)[::-1] + c
+            i, j = letters.index(c), letters.rindex(c)
+            _require_aligned([a.shape[i]], [a.shape[j]])
+            a = np.diagonal(a, 0, i, j)
+            letters = letters[:i] + letters[i + 1 : j] + letters[j + 1 :] + c
     return a, letters
 
 
@@ -267,20 +303,16 @@ COMPOSITES: dict[Any, Callable[..., Any]] = {
     np.pad: _pad,
     np.repeat: _repeat,
     np.tile: _tile,
-    np.take: lambda a, indices, axis=None: along(
-        np.ravel(a) if axis is None else a, axis or 0, indices
-    ),
+    np.take: _take,
     np.sort: lambda a, axis=-1: np.take_along_axis(a, np.argsort(a, axis), axis),
     np.diagonal: _diagonal,
-    np.diag: lambda a: _diagonal(a) if a.ndim == 2 else a * np.eye(len(a), dtype=a.dtype),
+    np.diag: _diag,
     np.trace: lambda *args, **options: np.sum(_diagonal(*args, **options), -1),
     np.tril: lambda a, k=0: _triangle(a, k, np.less_equal),
     np.triu: lambda a, k=0: _triangle(a, k, np.greater_equal),
     np.dot: _dot,
-    np.vecdot: lambda a, b, axis=-1: np.sum(
-        np.moveaxis(a, axis, -1) * np.moveaxis(b, axis, -1), -1
-    ),
-    np.vdot: lambda a, b: np.sum(np.ravel(a) * np.ravel(b)),
+    np.vecdot: _vecdot,
+    np.vdot: lambda a, b: _vecdot(np.ravel(a), np.ravel(b)),
     np.outer: lambda a, b: np.reshape(a, (-1, 1)) * np.ravel(b),
     np.inner: functools.partial(_tensordot, axes=([-1], [-1])),
     np.tensordot: _tensordot,

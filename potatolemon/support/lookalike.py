@@ -12,19 +12,24 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from potatolemon.support.composites import COMPOSITES
+from potatolemon.support.composites import COMPOSITES, parts_of
 
 Options = dict[str, Any]
 
 
 def astype(a: Any, dtype: Any) -> Any:
+    """The method as a function, by which `primitive` can be told of it."""
     return a.astype(dtype)
 
 
 class Lookalike:
-    """Subclass this with `shape`, `dtype` and `primitive`."""
+    """Subclass this with `shape`, `dtype`, `primitive` and a `level`.
 
-    level: ClassVar[int]  # where two kinds meet, the higher takes the call, and holds the lower
+    Where two kinds meet in one call, the higher level takes it. Level 1 stands in for an array's
+    numbers, for a compiler. Level 2 wraps those, to find gradients. Level 3 has only a shape.
+    """
+
+    level: ClassVar[int]
     shape: tuple[Any, ...]
     dtype: np.dtype[Any]
 
@@ -33,12 +38,13 @@ class Lookalike:
         raise NotImplementedError
 
     def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
+        """Spell the function in simpler ones if we can. Each of those comes back here."""
         if function in COMPOSITES and "out" not in options:
             return COMPOSITES[function](*args, **options)
         return self.primitive(function, args, options)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
-        if any(getattr(arg, "level", 0) > self.level for arg in args):
+        if any(level_of(arg) > self.level for arg in args):
             return NotImplemented
         return self.handle(ufunc if method == "__call__" else getattr(ufunc, method), args, options)
 
@@ -81,8 +87,7 @@ class Lookalike:
         return np.ravel(self).copy()
 
     def __getitem__(self, index: Any) -> Any:
-        parts = index if isinstance(index, tuple) else (index,)
-        highest = max([self, *parts], key=lambda part: getattr(part, "level", 0))
+        highest = max([self, *parts_of(index)], key=level_of)
         return highest.handle(operator.getitem, (self, index), {})
 
     def __len__(self) -> int:
@@ -104,6 +109,10 @@ class Lookalike:
         __pow__ = __matmul__ = __rmatmul__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
 
 
+def level_of(value: Any) -> int:
+    return value.level if isinstance(value, Lookalike) else 0
+
+
 def _one_or_many(values: tuple[Any, ...]) -> Any:
     return tuple(values[0]) if len(values) == 1 and isinstance(values[0], tuple | list) else values
 
@@ -118,7 +127,7 @@ def _operator(ufunc: np.ufunc, swapped: bool) -> Callable[[Lookalike, Any], Any]
         declines = getattr(other, "__array_ufunc__", True) is None  # NumPy's way to opt out
         if declines or other is None or isinstance(other, str):
             return NotImplemented
-        higher = other if getattr(other, "level", 0) > self.level else self
+        higher = other if level_of(other) > self.level else self
         return higher.primitive(ufunc, (other, self) if swapped else (self, other), {})
 
     return apply

@@ -29,7 +29,7 @@ class Team:
         self.interrupt = interrupt
         self.helpers = 0
         self.threads: list[threading.Thread] = []
-        self.jobs: SimpleQueue[Any] = SimpleQueue()  # a future for each would take twice as long
+        self.jobs: SimpleQueue[Any] = SimpleQueue()  # twice as quick as `concurrent.futures`
         self.done: SimpleQueue[None] = SimpleQueue()
 
     def help_out(self) -> None:
@@ -107,6 +107,8 @@ def team() -> Iterator[Team]:
         yield new
 
 
-def cut(size: int, pieces: int) -> list[slice]:
-    """Cut `range(size)` into nearly equal slices."""
-    return [slice(size * i // pieces, size * (i + 1) // pieces) for i in range(pieces)]
+def cut(size: int, pieces: int, unit: int = 1) -> list[slice]:
+    """Cut `range(size)` into nearly equal slices that start at multiples of `unit`, none empty."""
+    units = -(-size // unit)
+    starts = sorted({units * i // pieces * unit for i in range(pieces)})
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], size])]

@@ -24,9 +24,10 @@ Entry = TypeVar("Entry", bound=Callable[..., Any])
 _entries: defaultdict[str, dict[str, Any]] = defaultdict(dict)
 _built_in: defaultdict[str, dict[str, Any]] = defaultdict(dict)  # a user's part may hide one
 _spellings: defaultdict[str, set[str]] = defaultdict(set)
-_MODULES = {"loss": "losses", "function": "layers"}  # that can register a plain function
+# For each kind that may be a plain function, the module that has its `register`.
+_MODULES = {"loss": "losses", "function": "layers"}
 _MODULES |= {kind: f"{kind}s" for kind in ("activation", "metric", "regularizer")}
-# Built-in names that users may take, because their programs had them first.
+# Built-in names that a user's part may take: earlier releases lacked them, so programs define them.
 _FREE = {"functionloss", "functionregularizer", "mean", "mish", "f1", "f1score", "kld"}
 _FREE |= {"kldivergence", "binaryfocalcrossentropy", "categoricalfocalcrossentropy"}
 
@@ -119,6 +120,10 @@ def _positional(cls: type) -> list[str]:
     return [p.name for p in reached if p.kind is not p.KEYWORD_ONLY]
 
 
+def _by_name(cls: type, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    return dict(zip(_positional(cls), args)) | kwargs
+
+
 class Configurable(ABC):
     """A part of a model. Subclassing registers it, and it remembers how it was made.
 
@@ -145,8 +150,7 @@ class Configurable(ABC):
             raise TypeError(f"{cls.__name__} does not support any arguments; received {args!r}.")
         if args or kwargs:
             reject_unknown(cls.__name__, kwargs, keywords(cls))
-            given = dict(zip(_positional(cls), args)) | kwargs
-            reject_words(_parameters(cls, Parameter.VAR_KEYWORD), given)
+            reject_words(_parameters(cls, Parameter.VAR_KEYWORD), _by_name(cls, args, kwargs))
         self = super().__new__(cls)
         vars(self)["_arguments"] = args, kwargs  # a frozen dataclass would refuse an assignment
         return self
@@ -174,9 +178,10 @@ class Configurable(ABC):
         settings = {p.name: p.default for p in own if isinstance(p.default, int | float | str)}
         if len(args) > len(_positional(cls)):
             raise ValueError(f"{cls.__name__} takes *args, which cannot be saved. Take a list.")
-        settings |= dict(zip(_positional(cls), args)) | kwargs
-        # An attribute may hold something derived from its argument, so it is trusted only if it
-        # is a part itself, or has changed since: which shows against a newly made twin.
+        settings |= _by_name(cls, args, kwargs)
+        # An attribute may be derived from the argument of its name, so the argument is what we
+        # keep. The attribute wins if it is a part itself, or if it differs from that of a newly
+        # made twin, which shows that it was assigned later.
         twin = cls(*args, **kwargs)
         for name in sorted(keywords(cls) & vars(self).keys()):
             now = getattr(self, name)
@@ -188,10 +193,9 @@ class Configurable(ABC):
 
     def _shown(self) -> dict[str, Any]:
         """Like `settings`, without the defaults, and without running a user's constructor."""
-        cls, (args, kwargs) = type(self), self._arguments
-        given, shown = dict(zip(_positional(cls), args)) | kwargs, {}
-        defaults: dict[str, Any] = {}
-        for p in _parameters(cls, Parameter.VAR_KEYWORD):
+        given, shown = _by_name(type(self), *self._arguments), {}
+        defaults: dict[str, Any] = {}  # a subclass's default comes first, and overrides its base's
+        for p in _parameters(type(self), Parameter.VAR_KEYWORD):
             now, default = vars(self).get(p.name), defaults.setdefault(p.name, p.default)
             if p.name in given:
                 shown[p.name] = getattr(self, p.name, given[p.name])

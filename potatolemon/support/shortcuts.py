@@ -10,7 +10,9 @@ import numpy as np
 
 from potatolemon.support.arrays import Array, as_matrix, one_hot
 
-REAL: set[type] = {np.ndarray}  # what NumPy itself computes on, unlike a compiler's stand-ins
+# The types that hold real numbers. `jit/replay.py` adds its own, which also notes each NumPy call.
+# Any other type is a lookalike, which gets the plain spelling.
+REAL: set[type] = {np.ndarray}
 _ZERO_BYTES = memoryview(bytes(1 << 22))  # never written, so it takes up no real memory
 _zeros = functools.lru_cache(64)(lambda shape, dtype: np.ndarray(shape, dtype, _ZERO_BYTES))
 _ones = functools.lru_cache(32)(np.ones)
@@ -18,7 +20,7 @@ _steps = functools.lru_cache(32)(np.arange)
 
 
 def each_time(function: Any, *arguments: Any) -> Any:
-    """`function(*arguments)`, for a user's code. If steps are replayed, it is called in each."""
+    """`function(*arguments)`, for a user's code, which must still run when steps are replayed."""
     noted = [one for one in arguments if type(one) is not np.ndarray and type(one) in REAL]
     return noted[0].opaque(function, *arguments) if noted else function(*arguments)
 

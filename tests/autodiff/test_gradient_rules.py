@@ -290,3 +290,37 @@ def test_a_gradient_that_is_partly_constant_can_be_compiled():
         return [tape.gradient(y, x)]
 
     assert record(step, [draw(2, 3)]).outputs[0].shape == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (lambda a, b: np.einsum("ij,ij", a, b), [(2, 3), (3, 2)]),
+        (lambda a, b: np.einsum("ij,ij", a, b), [(1, 3), (3, 1)]),
+        (lambda a: np.einsum("ii", a), [(2, 3)]),
+        (np.vecdot, [(2, 3), (2, 1)]),
+        (np.vdot, [(3,), (1,)]),
+    ],
+)
+def test_a_sum_of_products_refuses_axes_that_do_not_match(function, shapes):
+    with pytest.raises(ValueError, match="not aligned"):
+        by_tape(function, *(draw(*shape) for shape in shapes))
+
+
+@pytest.mark.parametrize("indices", [[True, False], (1, 0)])
+def test_take_reads_booleans_and_tuples_as_positions(indices):
+    check(lambda a: np.take(a, indices, axis=0), draw(2, 3))
+
+
+def test_an_infinity_stays_on_the_diagonal():
+    a = np.array([np.inf, 1.0])
+    with GradientTape() as tape:
+        assert_allclose(np.diag(tape.watch(a)).numpy(), np.diag(a))
+
+
+def test_joined_arrays_get_gradients_in_their_own_dtypes():
+    a, b = draw(2).astype("f"), draw(3)
+    _, gradients = by_tape(lambda a, b: np.concatenate([a, [1, 2], b]), a, b)
+    weights = draw(7, seed=9)
+    assert_allclose(gradients[0], weights[:2].astype("f"), strict=True)
+    assert_allclose(gradients[1], weights[4:], strict=True)

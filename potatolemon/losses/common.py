@@ -4,7 +4,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from potatolemon.autodiff.following import Follower, this_thread, thread_state, value_of
+from potatolemon.autodiff.following import (
+    Follower,
+    is_followed,
+    this_thread,
+    thread_state,
+    value_of,
+)
+from potatolemon.autodiff.masks import widened
 from potatolemon.autodiff.tape import GradientTape, Tracked
 from potatolemon.data.pairs import read_pair
 from potatolemon.data.reader import read_weights
@@ -14,16 +21,19 @@ from potatolemon.support.lookalike import Lookalike
 
 
 def _are_shares(y: Any, shape: Shape) -> bool:
-    """GANs add noise to their labels, which takes some a little past 1."""
+    """Say if these are soft yeses and noes. A GAN's noisy labels may lie a little past 1."""
     floats = type(y) is np.ndarray and y.dtype.kind == "f" and y.shape == shape
     return floats and bool(((y >= 0) & (y <= 1.2)).all())
 
 
-class Alone:
+class Common:
+    """The base class of `Loss`, with all that a training step's reader can skip."""
+
     check_gradient = True
     targets: ClassVar[Kind] = "regression"  # or "binary" or "categorical", to be given labels
     takes_ids = False  # True if class ids need not become one-hot rows for it
     by_hand = True  # False if the class writes `call`
+    # `Loss` defines these.
     call: Any
     forward: Any
     average: Any
@@ -45,6 +55,7 @@ class Alone:
         return a
 
     def by_tape(self, y: Array, a: Array) -> tuple[Array, Array]:
+        """`forward`, for a class that writes only `call`."""
         if self.by_hand:
             raise TypeError(f"{type(self).__name__} needs a call(y_true, y_pred) or a forward.")
         with thread_state(tapes=()), GradientTape() as tape:
@@ -65,9 +76,9 @@ class Alone:
             )
         count = np.size(losses.value)
         if weight is not None:
-            losses = losses * weight[..., *[None] * (rank - weight.ndim)]
+            losses = losses * widened(weight, rank)
         if a.mask is not None:
-            losses = np.where(a.mask[..., *[None] * (rank - a.mask.ndim)], losses, 0)
+            losses = np.where(widened(a.mask, rank), losses, 0)
             real = np.sum(a.mask.astype(losses.dtype)) * (count // a.mask.size)
             count = np.maximum(real, 1e-30)  # a batch of padding has a loss of 0
         return losses, count
@@ -79,6 +90,7 @@ class Alone:
             y_true, y_pred = read_pair(y_true, y_pred, self.targets, logits)
             return y_true, Tracked(y_pred)
         a: Any = y_pred if y_pred.ndim > 1 else y_pred[:, None]
+        # Targets that are being compiled, or that need a gradient, can be checked only for shape.
         if isinstance(value_of(y_true), Lookalike) or getattr(y_true, "watched", False):
             if y_true.shape not in (a.shape, a.shape[:-1]):
                 raise ValueError(f"y_true has shape {y_true.shape}, but y_pred has {a.shape}.")
@@ -99,11 +111,10 @@ class Alone:
     @np.errstate(over="ignore", under="ignore")
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         """Return the mean loss: as a number, or for tracked outputs as a tracked value."""
-        tracked = isinstance(y_pred, Follower) and (this_thread.tapes or this_thread.context)
-        with thread_state(context=this_thread.context or self):
+        with thread_state(context=this_thread.context or self):  # any context keeps values tracked
             y, a = self.read(y_true, y_pred)
             weight = value_of(sample_weight)
             if not isinstance(weight, Lookalike | None):
                 weight = read_weights(weight, a.shape[:-1], a.dtype)
             mean = self.average(y, a, weight)
-        return mean if tracked else float(mean.value)
+        return mean if is_followed(y_pred) else float(mean.value)
