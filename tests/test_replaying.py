@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from potatolemon import Input, Model, activations, callbacks, layers, optimizers
+from potatolemon import Input, Model, activations, callbacks, layers, optimizers, regularizers
 
 RNG = np.random.default_rng(0)
 X, IDS = RNG.normal(size=(45, 6)), np.arange(45) % 3
@@ -164,3 +164,15 @@ def test_a_method_that_is_replaced_on_the_instance_runs_in_every_step():
     model.optimizer.apply = lambda *given: calls.append(apply(*given))
     model.fit(X, IDS, 5, 10, 0)
     assert len(calls) == 90
+
+
+@pytest.mark.parametrize(("old", "new"), [(None, 1.0), (0.01, 1.0), (1.0, None)])
+def test_a_weights_regularizer_may_be_replaced(old, new):
+    dense = layers.Dense(1, kernel_regularizer=old and regularizers.L2(old))
+    model = Model([Input((6,)), dense], seed=0)
+    model.compile(optimizers.SGD(0), "mse")
+    model.fit(X, IDS, 5, 10, 0)
+    dense.kernel.regularizer = new and regularizers.L2(new)
+    penalty = (new or 0) * np.sum(dense.get_weights()[0] ** 2)
+    expected = np.mean((model.predict(X)[:, 0] - IDS) ** 2) + penalty
+    assert model.fit(X, IDS, 5, 1, 0).history["loss"] == pytest.approx([expected], rel=1e-5)

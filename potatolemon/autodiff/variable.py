@@ -54,7 +54,7 @@ class Variable(Tracked):
             self.shape = self.value.shape
             if self.value.dtype.char not in "fd":
                 raise ValueError(f"A variable is float32 or float64; received {self.value.dtype}.")
-        self.name, self.regularizer = name or "", regularizer
+        self.name, self._regularizer = name or "", regularizer
         self.learnable = self.watched = trainable  # `learnable` does not change with freezing
 
     @property
@@ -64,6 +64,15 @@ class Variable(Tracked):
     @trainable.setter
     def trainable(self, trainable: bool) -> None:
         self.watched = bool(trainable)
+        Variable.edits += 1
+
+    @property
+    def regularizer(self) -> Any:
+        return self._regularizer
+
+    @regularizer.setter
+    def regularizer(self, regularizer: Any) -> None:
+        self._regularizer = regularizer
         Variable.edits += 1
 
     @property

@@ -38,7 +38,8 @@ class Inventory:
         self.encoders = [one for one in self.layers if one.encodes]
         self.built_in = all(map(registry.is_built_in, self.layers))
         # While this stays the same, so do the notes.
-        self.state = [(id(one), one._revision) for one in self.layers], [*map(id, self.trainable)]
+        self.state = [(id(one), one._revision) for one in self.layers]
+        self.state += [(id(one), one.regularizer) for one in self.trainable]
 
 
 def _require_free(cls: type, name: str) -> None:
