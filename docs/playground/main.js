@@ -87,14 +87,15 @@ async function diagnose() {
   if (asked === run.program) say("diagnosis", text);
 }
 
-async function copy(text, name, done) {
+async function copy(text, done) {
+  say("copied", "");
   try {
     await navigator.clipboard.writeText(text);
-    say(name, done);
+    say("copied", done);
   } catch {
-    say(name, "The browser keeps this page from the clipboard. Copy it yourself: ", true);
+    say("copied", "The browser keeps this page from the clipboard. Copy it yourself: ", true);
     const field = element("textarea", { value: text, readOnly: true, ariaLabel: "Text to copy" });
-    part(name).append(field);
+    part("copied").append(field);
     field.select();
   }
 }
@@ -135,10 +136,10 @@ part("app").onkeydown = (event) => event.stopPropagation();
 part("diagnose").onclick = diagnose;
 part("use-formula").onclick = useFormula;
 part("formula").oninput = fitFormula;
-part("copy").onclick = () => copy(part("program").textContent, "copied", "Copied the program.");
+part("copy").onclick = () => copy(part("program").textContent, "Copied the program.");
 part("share").onclick = () => {
   const without = settings.data === "file" ? ", but nothing of your file" : "";
-  copy(address(), "copied", `Copied a link. It has the settings${without}.`);
+  copy(address(), `Copied a link. It has the settings${without}.`);
 };
 
 part("unstarted").hidden = true;

@@ -131,7 +131,11 @@ def curve(formula):
     if taken := [*filter(TAKEN.fullmatch, names)]:
         raise NameError(f"The program needs the name {taken[0]} for itself. Choose another.")
     activation, z = activations.get(names["custom"]), np.linspace(-5, 5, 201)[None]
-    a = activation(z.copy())
+    try:
+        a = activation(z.copy())
+    except (TypeError, ValueError) as error:
+        error.add_note("z is a whole array: use np.where for if, np.maximum for max, np for math.")
+        raise
     if a is None:
         raise TypeError("custom gave None. Is a return missing?")
     if np.shape(a) != z.shape:
@@ -139,7 +143,7 @@ def curve(formula):
             f"custom must give one number for each z, but turned shape {z.shape} into "
             f"{np.shape(a)}."
         )
-    if np.asarray(a).dtype.kind not in "fiub":
+    if np.asarray(a).dtype.kind not in "fiu":
         raise TypeError(f"custom must give real numbers, but gave {np.asarray(a).dtype}.")
     require_finite("value", z, a)
     slope = activation.gradient(z.copy())

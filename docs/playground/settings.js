@@ -53,7 +53,7 @@ export const PRESETS = new Map(Object.entries({
     title: "One neuron",
     lesson: "One sigmoid neuron draws one straight line. Press Run and watch it find its place, " +
       "then choose data that no line can separate.",
-    settings: { rate: "0.03" },
+    settings: { rate: "0.1" },
   },
   xor: {
     title: "XOR",

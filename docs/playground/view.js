@@ -30,7 +30,7 @@ export function showProgram(program) {
   part("classes").replaceChildren(...(program?.classes.map(key) ?? []));
   part("program-start").textContent = program?.text ?? "";
   part("diagnosis").textContent = "";
-  say("warning", "");
+  for (const name of ["warning", "copied"]) say(name, "");
 }
 
 export function drawRun({ frame, scene, history, program }) {
@@ -39,6 +39,12 @@ export function drawRun({ frame, scene, history, program }) {
   drawLosses(part("losses"), history);
   drawNetwork(frame);
   drawn = frame;
+}
+
+function advice({ message }, program) {
+  const suspect = program.typed && message.includes("finite");
+  const hint = suspect ? " Your activation may be NaN or infinite for a z beyond ±5." : "";
+  return `${message}${hint}\nPress Reset, or change a setting.`;
 }
 
 export function showRun(run) {
@@ -50,7 +56,7 @@ export function showRun(run) {
   for (const name of ["reset", "copy"]) part(name).disabled = !program;
   part("diagnose").disabled = !run.ready;
   say("epoch", `${run.epoch}`);
-  say("error", error ? `${error.message}\nPress Reset, or change a setting.` : "", true);
+  say("error", error ? advice(error, program) : "", true);
   say("program-end", program ? ending(run.epoch) : "");
   for (const name of ["loss", "val_loss", "accuracy", "val_accuracy"]) {
     const value = history?.[name].at(-1);

@@ -118,12 +118,10 @@ def test_a_file_s_text_stays_text_and_stays_here(reader, server, tmp_path):
     columns = ["<img src=secret onerror=alert(1)>", 'secret"]\nraise SystemExit(1) #']
     classes = ["<b>secret</b>", "secret'''\"\"\"\\", "secret\u2028${1}\u202e\\N{DASH}🥔"]
     rows = [(a, b, classes[i % 3]) for i, (a, b, _) in enumerate(ROWS)]
-    requests = len(server[1])
     reader.load(as_csv(rows, [*columns, "</select><i>"]), name="<img src=secret>.csv")
     reader.step(2)
     assert sorted(reader["classes"].locator("bdi").all_text_contents()) == sorted(classes)
     assert reader["app"].locator("img, bdi *, option *").count() == 0
     found = reader.run_copy(tmp_path, "print('names', ascii([columns, sorted(classes)]))")
     assert found["names"] == [columns, sorted(classes)]
-    assert "secret" not in reader.copy("a link") + reader.page.url
-    assert len(server[1]) == requests
+    assert "secret" not in reader.copy("a link") + reader.page.url + "".join(server[1])

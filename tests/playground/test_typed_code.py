@@ -29,7 +29,7 @@ def test_a_typed_activation_is_drawn_and_trains(reader, tmp_path):
         ("def custom(z):\n    return z.sum()", "shape (1, 201) into ()"),
         ("def custom(z):\n    return np.log(z)", "NaN at z = -5"),
         ("def custom(z):\n    return 1j * z", "real numbers"),
-        ("def custom(z):\n    return max(z, 0)", "ValueError in line 2"),
+        ("def custom(z):\n    return max(z, 0)", "z is a whole array"),
         ("def custom(z):\n    return z - z.mean()", "element"),
         ("def custom(z):\n    return custom(z)", "RecursionError"),
         ("y = 2\ndef custom(z):\n    return y * z", "needs the name y"),
@@ -47,6 +47,12 @@ def test_a_bad_formula_is_explained_and_nothing_is_lost(reader, formula, cause):
     assert (reader.text("program"), reader.score("loss")) == before
     reader.step(1)
     assert reader.text("epoch") == "4"
+
+
+def test_a_formula_that_fails_only_in_training_is_suspected(reader):
+    assert "In use" in reader.type("def custom(z):\n    return np.log(z + 5.5)")
+    reader.choose(weights="huge")
+    assert "Your activation may be NaN" in reader.text("error")
 
 
 def test_a_link_repeats_the_run_once_its_code_is_accepted(reader, newcomer):
