@@ -142,3 +142,7 @@ def test_a_frame_may_have_a_column_named_level():
 def test_log_softmax_does_not_wrap_unsigned_integers():
     expected = np.log(activations.softmax([1.0, 2.0]))
     assert_allclose(activations.log_softmax(np.array([1, 2], np.uint8)), expected)
+
+
+def test_a_function_that_gives_booleans_is_flat():
+    assert activations.get(lambda z: z > 0).gradient([-1.0, 2.0]).tolist() == [0, 0]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from potatolemon import activations
 from potatolemon.layers import Layer
 from potatolemon.layers.graph import Graph
 from potatolemon.layers.symbols import batch_of
@@ -13,7 +14,7 @@ def kind_of(layer: Layer) -> str:
     """Return the layer's class, and its activation if it has one."""
     name = "Input" if isinstance(layer, Start) else type(layer).__name__
     activation = layer.activation
-    if not layer.by_hand or type(activation).__name__ in ("Linear", name):
+    if not layer.by_hand or type(activation) is activations.Linear:
         return name
     return f"{name}, {getattr(activation, 'label', type(activation).__name__)}"
 

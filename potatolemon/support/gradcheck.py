@@ -20,7 +20,7 @@ def slope(function: Callable[[Array], Array], z: Array) -> Array:
     """Measure the slope of an elementwise function at each `z`, in float64."""
     z = z.astype(np.float64)
     h = _STEP * np.maximum(np.abs(z), 1.0)
-    slopes: Array = (function(z + h) - function(z - h)) / (2 * h)
+    slopes: Array = np.subtract(function(z + h), function(z - h), dtype=np.float64) / (2 * h)
     return slopes
 
 
