@@ -59,7 +59,7 @@ def test_it_says_what_it_decided():
     assert table.kinds == dict.fromkeys(X, "number") | kinds
     table.summary(print_fn=lines.append)
     assert " ".join(lines[1].split()) == "island category 3 Biscoe, Dream, Torgersen"
-    assert "mean 43.92, deviation 5.452; gaps are flagged" in lines[2]
+    assert "mean 43.92, deviation 5.452; has gaps" in lines[2]
     with pytest.raises(TypeError):
         table.kinds["year"] = "drop"
 

@@ -76,7 +76,7 @@ class TableVectorization(Vectorization):
         width = max(len("Column"), *map(len, self.kinds))
         print_fn(f"{'Column':{width}}  Kind      Features  Learned")
         for one in self._columns:
-            told = one.describe() + "; gaps are flagged" * one.has_gaps
+            told = one.describe() + "; has gaps" * one.has_gaps
             print_fn(f"{one.name:{width}}  {one.kind:8}  {len(one.features()):8}  {told}".rstrip())
 
     @property
