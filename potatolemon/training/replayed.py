@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from potatolemon.models import Model
 
 _PAYS_AFTER = 20  # steps of one shape, which take about as long as noting one
-_MOST_WORK = 2 * 10**7  # weights times rows: beyond it, the Python hardly counts
+_MOST_WORK = 2 * 10**8  # weights times rows: beyond it, the Python hardly counts
 _MOST_SHAPES = 16
 _PROBE = np.sinh(np.linspace(-7, 7, 128)).reshape(2, -1)
 
