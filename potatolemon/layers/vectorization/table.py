@@ -62,7 +62,7 @@ class TableVectorization(Vectorization):
         ]
         if not any(column.features() for column in found):
             raise ValueError("Every column of data is empty or dropped.")
-        self.learn([{"kind": column.kind, **vars(column)} for column in found])
+        self.learn(_as_learned(found))
 
     @property
     def kinds(self) -> Mapping[str, str]:
@@ -81,7 +81,7 @@ class TableVectorization(Vectorization):
 
     @property
     def learned(self) -> Any:
-        return [{"kind": column.kind, **vars(column)} for column in self._columns] or None
+        return _as_learned(self._columns) or None
 
     def shape_for(self, learned: Any) -> Shape:
         return (sum(len(column.features()) for column in _columns_from(learned)),)
@@ -117,6 +117,10 @@ class TableVectorization(Vectorization):
         table = Prepared(name, (rows, edges[-1]), dtype, spell_out, raw)
         table.columns = self.columns
         return table
+
+
+def _as_learned(found: list[columns.Column]) -> list[dict[str, Any]]:
+    return [{"kind": column.kind, **vars(column)} for column in found]
 
 
 def _columns_from(learned: Any) -> list[columns.Column]:
