@@ -1,13 +1,13 @@
 """The kinds of column in a raw table: what is learned about each, and its features."""
 
 import re
-import unicodedata
 import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from potatolemon.data import slips
 from potatolemon.data.cells import some
 from potatolemon.data.raw import Cells
 from potatolemon.support.arrays import Array
@@ -16,7 +16,6 @@ _DAY = 86_400
 _CYCLES = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
 _GAPS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}  # as pandas reads them
 _MOST_CATEGORIES = 1000
-_FEWEST_ROWS = 8  # in which a different text in each is no chance
 # What pandas and polars call a column that has no heading.
 _UNNAMED = re.compile(r"Unnamed: \d+|_duplicated_\d+|\s*")
 
@@ -70,13 +69,26 @@ class Numbers(Column):
     kind = "number"
     mean: float = 0.0
     deviation: float = 0.0
+    plausible: tuple[float, float] | None = None
 
     @classmethod
     def learn(cls, cells: Cells, chosen: bool) -> Self:
-        return cls(cells.name, *_spread(cells, cells.numbers()))
+        values = cells.numbers()
+        column = cls(cells.name, *_spread(cells, values))
+        if not chosen:
+            slips.require_quantities(cells, values)
+            column.plausible = slips.plausible_range(values)
+            column._require_no_code(cells, values)
+        return column
+
+    def _require_no_code(self, cells: Cells, values: Array) -> None:
+        if self.plausible:
+            slips.require_no_code(cells, values, *self.plausible)
 
     def read(self, cells: Cells, new_categories: str) -> Array:
-        return cells.numbers()
+        values = cells.numbers()
+        self._require_no_code(cells, values)
+        return values
 
     def own_features(self) -> list[str]:
         return [self.name]
@@ -104,7 +116,7 @@ class Dates(Numbers):
         known = seconds[real]
         # A cycle counts if the dates go round it, and do not all fall on one point of it.
         cycles = [n for n, p in _CYCLES.items() if np.ptp(known) > p / 2 and np.ptp(known % p)]
-        column = cls(cells.name, *spread, tuple(cycles), bool(zoned[real][0]))
+        column = cls(cells.name, *spread, cycles=tuple(cycles), zoned=bool(zoned[real][0]))
         column._require_same_clock(cells, seconds, zoned)
         return column
 
@@ -134,12 +146,6 @@ class Dates(Numbers):
         return ", ".join(["time", *(f"place in the {cycle}" for cycle in self.cycles)])
 
 
-def _loosely(category: str) -> str:
-    """Spell a category without what varies by accident: case, spaces, a stop, unseen marks."""
-    folded = unicodedata.normalize("NFKC", category).casefold().rstrip(".,;") or category
-    return "".join(c for c in folded if c.isprintable() and c != " ")
-
-
 @dataclass
 class Categories(Column):
     kind = "category"
@@ -153,13 +159,13 @@ class Categories(Column):
         column = cls(cells.name, bool(gaps), tuple(sorted(names - gaps)))
         if not chosen:
             column._require_few(cells)
-            _require_one_spelling(cells)
+            slips.require_one_spelling(cells)
         return column
 
     def _require_few(self, cells: Cells) -> None:
         count = len(self.categories)
         filled = np.array(list(map(bool, cells.labels)))[cells.distinct[1]].sum()
-        if count > _MOST_CATEGORIES or (count >= _FEWEST_ROWS and count > 0.9 * filled):
+        if count > _MOST_CATEGORIES or (count >= slips.FEWEST_ROWS and count > 0.9 * filled):
             raise ValueError(
                 f"Column {self.name!r} of {cells.table} has {count:,} different texts in "
                 f"{filled:,} rows, such as {self.categories[0][:80]!r}. If they are names or ids, "
@@ -179,10 +185,10 @@ class Categories(Column):
     def _object_to(self, cells: Cells, new: list[int], new_categories: str) -> None:
         import difflib
 
-        known = {_loosely(name): name for name in self.categories}
-        respelt = [i for i in new if _loosely(cells.labels[i]) in known]
+        known = {slips.loosely(name): name for name in self.categories}
+        respelt = [i for i in new if slips.loosely(cells.labels[i]) in known]
         culprit = (respelt or new)[0]
-        nearest = difflib.get_close_matches(_loosely(cells.labels[culprit]), known, 1, 0)
+        nearest = difflib.get_close_matches(slips.loosely(cells.labels[culprit]), known, 1, 0)
         guess = f" The nearest is {known[nearest[0]]!r}." if nearest else ""
         error = cells.error(
             cells.row_of(culprit),
@@ -203,18 +209,6 @@ class Categories(Column):
     def describe(self) -> str:
         more = len(self.categories) - 5
         return ", ".join(self.categories[:5]) + f" and {more:,} more" * (more > 0)
-
-
-def _require_one_spelling(cells: Cells) -> None:
-    usual: dict[str, str] = {}
-    for i in np.argsort(-np.bincount(cells.distinct[1]), kind="stable"):
-        name = cells.labels[i]
-        if (other := usual.setdefault(_loosely(name), name)) != name:
-            raise cells.error(
-                cells.row_of(i),
-                f"Elsewhere the column has {other!r}. Spell them alike, or if they do differ, "
-                f"give TableVectorization kinds={{{cells.name!r}: 'category'}}.",
-            )
 
 
 KINDS: dict[str, Any] = {one.kind: one for one in (Numbers, Categories, Dates, Column)}

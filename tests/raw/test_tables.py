@@ -221,6 +221,79 @@ def test_what_it_cannot_decide_is_an_error(data, message):
         adapted(data)
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *["Draem", "rDeam", "Drem", "Drea", "Dreeam", "Dreams", "Dresm", "Dréam", "Dream\nor not"],
+        *["<b>Dream</b>&nbsp;", "**Dream**", '"Dream"', "\x1b[32mDream\x1b[0m", "Dream<br/>"],
+    ],
+)
+def test_a_lone_typo_or_piece_of_markup_never_becomes_a_category(cell):
+    x = with_cell("island", cell)
+    with pytest.raises(ValueError, match=r"in row 11, column 'island'.* has 'Dream'"):
+        adapted(x)
+    assert f"island={cell}" in adapted(x, {"island": "category"}).columns
+
+
+@pytest.mark.parametrize(
+    ("common", "rare"),
+    [
+        ("Type A", "Type B"),
+        ("FuseA", "FuseP"),
+        ("store_12", "store_13"),
+        ("Level II", "Level III"),
+        ("male", "female"),
+        ("typical", "atypical"),
+        ("Zambia", "Gambia"),
+        ("Iran", "Iraq"),
+        ("Austria", "Australia"),
+        ("Mr", "Mrs"),
+        ("A", "A*"),
+        ("<low", "low>"),
+        ("北京", "南京"),
+    ],
+)
+def test_real_neighbours_stay_apart_however_rare(common, rare):
+    assert len(adapted({"a": [common] * 50 + [rare]}).columns) == 2
+
+
+def test_names_one_letter_apart_are_meant_if_both_are_common():
+    assert len(adapted({"a": ["Ireland"] * 50 + ["Iceland"] * 6}).columns) == 2
+
+
+@pytest.mark.parametrize("code", [-99, -999, -9999, 99999])
+def test_a_code_for_a_gap_is_named_in_adapt_and_afterwards(code):
+    x = with_cell("body_mass_g", code)
+    for read in adapted, adapted():
+        with pytest.raises(ValueError, match=r"row 11, column 'body_mass_g'.* na_values="):
+            read(x)
+    assert np.isfinite(adapted(X, {"body_mass_g": "number"})(x)).all()
+
+
+@pytest.mark.parametrize(("low", "high", "nines"), [(5, 500, 999), (-40, 40, -99), (18, 90, 99)])
+def test_nines_among_their_like_are_numbers(low, high, nines):
+    values = np.append(np.linspace(low, high, 20), nines)
+    standardized = (values - values.mean()) / values.std()
+    np.testing.assert_allclose(adapted({"a": values})({"a": values})[:, 0], standardized, 1e-5)
+
+
+def test_a_row_of_totals_is_named():
+    x = pd.concat([X, X[["body_mass_g"]].sum().to_frame().T], ignore_index=True)
+    with pytest.raises(ValueError, match=r"row 344, column 'body_mass_g'.* totals"):
+        adapted(x)
+    assert adapted({"a": [0, 1, 1, 0, 2] + [0] * 20}).kinds == {"a": "number"}
+
+
+def test_a_spreadsheets_serial_dates_are_named_and_the_advice_mends_them():
+    days = np.arange(39_400, 40_100, 7)
+    with pytest.raises(ValueError, match=r"column 'a'.* unit='D', origin='1899-12-30'"):
+        adapted({"a": days})
+    dates = pd.to_datetime(days, unit="D", origin="1899-12-30")
+    assert dates[0] == pd.Timestamp("2007-11-14")
+    assert adapted({"a": dates}).kinds == {"a": "date"}
+    assert adapted({"a": days}, {"a": "number"}).kinds == {"a": "number"}
+
+
 def test_the_user_overrules_it():
     x = X.assign(id=[f"bird {i}" for i in X.index], code=["007", "008"] * 172)
     table = adapted(x, {"year": "category", "id": "drop", "code": "category"})

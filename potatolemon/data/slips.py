@@ -1,0 +1,111 @@
+"""Cells that read well but mislead: a misspelt category, a code for a gap, a total, a serial date.
+
+Each could also be meant, so the error says how to overrule it.
+"""
+
+import html
+import re
+import unicodedata
+
+import numpy as np
+
+from potatolemon.data.raw import Cells
+from potatolemon.support.arrays import Array
+
+_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|\x1b\[[\d;]*m")  # HTML, and a terminal's colours
+_WRAPPED = re.compile(r"([*_`'\"]+)(.+)\1")  # in Markdown or quotes
+_WORD = re.compile(r"[^\W\d_]+|.")
+_RARER = 10  # a typo is at least so many times rarer than what was meant
+_GAP_CODES = [sign * (10**digits - 1) for digits in range(2, 8) for sign in (1, -1)]
+_SERIAL_DAYS = 32_874, 51_136  # 1990 and 2040, as a spreadsheet counts
+FEWEST_ROWS = 8  # in which a pattern is no chance
+
+
+def loosely(category: str) -> str:
+    """Spell a category without what varies by accident: case, spaces, a stop, markup."""
+    text = unicodedata.normalize("NFKC", html.unescape(_MARKUP.sub("", category)))
+    text = text.casefold().strip().rstrip(".,;") or category
+    if wrapped := _WRAPPED.fullmatch(text):
+        text = wrapped[2]
+    return "".join(c for c in text if c.isprintable() and c != " ")
+
+
+def _words(category: str) -> list[str]:
+    return _WORD.findall(re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", category).casefold())  # as in FuseA
+
+
+def _is_typo(typed: list[str], meant: list[str]) -> bool:
+    """Tell whether one word has a letter dropped, added, changed, or swapped with the next.
+
+    Real neighbours differ in a digit, a short word ('Type B', 'Iraq') or a word's first letter
+    ('atypical', 'Zambia'), so those don't count.
+    """
+    differing = [pair for pair in zip(typed, meant) if pair[0] != pair[1]]
+    if len(typed) != len(meant) or len(differing) != 1:
+        return False
+    a, b = differing[0]
+    i = next(i for i in range(len(b) + 1) if a[i : i + 1] != b[i : i + 1])
+    swapped = a[i:] == b[i : i + 2][::-1] + b[i + 2 :]
+    dropped_or_added = a[i:] == b[i + 1 :] or a[i + 1 :] == b[i:]
+    changed = a[i + 1 :] == b[i + 1 :] and len(b) > 4
+    return len(b) > 3 and (swapped or (i > 0 and (dropped_or_added or changed)))
+
+
+def _overruled_by(cells: Cells, kind: str) -> str:
+    return f"give TableVectorization kinds={{{cells.name!r}: {kind!r}}}."
+
+
+def require_one_spelling(cells: Cells) -> None:
+    rows = np.bincount(cells.distinct[1])
+    usual: dict[str, str] = {}
+    commoner: list[tuple[int, str, list[str]]] = []
+    for i in np.argsort(-rows, kind="stable"):
+        name, words = cells.labels[i], _words(cells.labels[i])
+        meant = usual.setdefault(loosely(name), name)
+        for count, other, other_words in commoner:
+            if count < _RARER * rows[i] or meant != name:
+                break
+            if _is_typo(words, other_words) or name.startswith((f"{other}\n", f"{other}\t")):
+                meant = other
+        if meant != name:
+            raise cells.error(
+                cells.row_of(i),
+                f"Elsewhere the column has {meant!r}. Spell them alike, or if they do differ, "
+                + _overruled_by(cells, "category"),
+            )
+        commoner.append((rows[i], name, words))
+
+
+def plausible_range(values: Array) -> tuple[float, float] | None:
+    """Return the limits beyond which a run of nines, such as -999, is likely a code for a gap."""
+    ordinary = values[~np.isnan(values) & ~np.isin(values, _GAP_CODES)]
+    if len(ordinary) < FEWEST_ROWS:
+        return None
+    reach = 3 * float(np.abs(ordinary).max())
+    return -reach if ordinary.min() < 0 else 0.0, reach
+
+
+def require_no_code(cells: Cells, values: Array, low: float, high: float) -> None:
+    far = (values < low) | (values > high)
+    if far.any() and (coded := far & np.isin(values, _GAP_CODES)).any():
+        raise cells.error(
+            int(np.argmax(coded)),
+            "That is far from the column's other numbers. If it stands for a gap, leave the cell "
+            "empty (a reader's na_values= does that). If not, " + _overruled_by(cells, "number"),
+        )
+
+
+def require_quantities(cells: Cells, values: Array) -> None:
+    """Refuse a column's own total, and dates that a spreadsheet saved as counts of days."""
+    row = int(np.nanargmax(np.abs(values)))
+    if np.isclose(np.nansum(values) - values[row], values[row], rtol=1e-9, atol=0):
+        doubt = "That is the sum of the column's other numbers. If the row holds totals, drop it."
+    elif _SERIAL_DAYS[0] <= np.nanmin(values) <= values[row] <= _SERIAL_DAYS[1]:
+        doubt = (
+            "All its numbers look like a spreadsheet's dates. If they are, convert them, as with "
+            "pd.to_datetime(column, unit='D', origin='1899-12-30')."
+        )
+    else:
+        return
+    if len(np.unique(values)) >= FEWEST_ROWS:
+        raise cells.error(row, f"{doubt} If not, {_overruled_by(cells, 'number')}")
