@@ -6,6 +6,7 @@ import os
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from potatolemon import saving
 from potatolemon.callbacks.base import Callback, Logs
@@ -98,6 +99,11 @@ class ModelCheckpoint(Monitor):
             print(f"Nothing was saved to {self.filepath}: {self.monitor} was never defined.")
 
 
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a name such as "=A1" as a formula, but not after an apostrophe."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith((*"=+-@",)) else cell
+
+
 class CSVLogger(Callback):
     """Writes a row of logs for each epoch. A run that resumes at `initial_epoch` always appends."""
 
@@ -116,7 +122,7 @@ class CSVLogger(Callback):
         self._require_columns(self.params["logs"])
 
     def _require_columns(self, names: Iterable[str]) -> None:
-        if self.fields and (new := [name for name in names if name not in self.fields]):
+        if self.fields and (new := [name for name in names if _as_text(name) not in self.fields]):
             raise ValueError(
                 f"{self.path} has no columns for {new}. Start a new file, and log the same names "
                 "in every epoch."
@@ -128,10 +134,10 @@ class CSVLogger(Callback):
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         self._require_columns(logs)
         fresh = not self.fields
-        self.fields = self.fields or ["epoch", *sorted(logs)]
+        self.fields = self.fields or ["epoch", *map(_as_text, sorted(logs))]
         mode = "w" if fresh else "a"
         with files.patiently(lambda: self.path.open(mode, newline="", encoding="utf-8")) as file:
             writer = csv.DictWriter(file, self.fields, delimiter=self.separator)
             if fresh:
                 writer.writeheader()
-            writer.writerow({"epoch": epoch, **logs})
+            writer.writerow({"epoch": epoch} | {_as_text(k): _as_text(logs[k]) for k in logs})

@@ -186,6 +186,18 @@ def test_the_best_checkpoint_outlasts_a_call_of_fit(tmp_path):
     assert state(model)["weights"] == state(fitted(regressor(), epochs=2))["weights"]
 
 
+def test_csv_logger_writes_no_formula_for_a_spreadsheet_to_run(tmp_path):
+    class Noting(Callback):
+        def on_epoch_end(self, epoch, logs):
+            logs |= {"=A1": -1.5, "note": "@SUM(B:B)"}
+
+    path = tmp_path / "log.csv"
+    for _ in range(2):
+        fitted(regressor(), epochs=1, callbacks=[Noting(), CSVLogger(path, append=True)])
+    rows = list(csv.DictReader(path.read_text().splitlines()))
+    assert [(row["'=A1"], row["note"]) for row in rows] == [("-1.5", "'@SUM(B:B)")] * 2
+
+
 def test_csv_logger_overwrites_unless_it_appends_or_resumes(tmp_path):
     path, model = tmp_path / "logs" / "log.csv", regressor(metrics=["mae"])
 
