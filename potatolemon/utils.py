@@ -7,9 +7,9 @@ import numpy as np
 
 from potatolemon.data import labels
 from potatolemon.data.cells import as_numbers
+from potatolemon.data.containers import as_array
 from potatolemon.data.series import timeseries_windows
 from potatolemon.data.sources import PyDataset
-from potatolemon.data.table import as_array
 from potatolemon.saving import register_keras_serializable
 from potatolemon.support.arguments import choice, strict, whole
 from potatolemon.support.arrays import Array, one_hot

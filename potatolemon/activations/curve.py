@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from potatolemon.autodiff.following import untracked
 from potatolemon.autodiff.slopes import value_and_slope
+from potatolemon.autodiff.thread import untracked
 from potatolemon.support import registry
 from potatolemon.support.arrays import Floats, as_float
 from potatolemon.support.gradcheck import GradientError
@@ -36,12 +36,7 @@ class Curve(ABC):
 
     def _run(self, method: Any, *arguments: Any) -> Any:
         """Call one of this object's methods. A user's is called again in each replayed step."""
-        return method(*arguments) if self.is_ours else each_time(method, *arguments)
-
-    @property
-    def is_ours(self) -> bool:
-        """False for a user's subclass, and for our wrapper around a user's function."""
-        return registry.is_built_in(self) and not hasattr(self, "function")
+        return method(*arguments) if registry.is_ours(self) else each_time(method, *arguments)
 
     @np.errstate(over="ignore", under="ignore")
     def of_array(self, z: Any) -> Floats:
@@ -83,7 +78,7 @@ class Curve(ABC):
     @np.errstate(all="ignore")
     def bounds(self) -> tuple[float, float]:
         """Find the lowest and highest output by trying inputs from near zero out to 10³⁰."""
-        if self.is_ours and self.label in _KNOWN_BOUNDS:
+        if registry.is_ours(self) and self.label in _KNOWN_BOUNDS:
             return _KNOWN_BOUNDS[self.label]
         with untracked():
             a = self.forward(_wide_sweep().copy())

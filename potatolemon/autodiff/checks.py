@@ -6,7 +6,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from potatolemon.autodiff.following import Follower, Slices, TrackingError, this_thread
+from potatolemon.autodiff.following import Follower, Slices, TrackingError
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.support import nest
 from potatolemon.support.arrays import as_float
 

@@ -1,14 +1,13 @@
 """Plain NumPy on tracked values: compute the result, and note the function's rule on the tape."""
 
-import contextlib
 import operator
-import threading
 from collections.abc import Iterator
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
 from potatolemon.autodiff import masks, rules
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.support import nest
 from potatolemon.support.arrays import all_finite
 from potatolemon.support.lookalike import Lookalike, Options, level_of
@@ -24,38 +23,6 @@ _WRITERS = {"at", "copyto", "put", "put_along_axis", "putmask", "place", "fill_d
 
 class TrackingError(TypeError):
     """Something was done to a tracked value that would lose its gradient."""
-
-
-class _ThisThread(threading.local):
-    tapes: tuple[Any, ...] = ()  # those that are recording
-    context: Any = None  # what layers are told, such as whether this is training, while they run
-    added: tuple[Any, ...] = ()  # pairs of a layer and what it gave to `add_loss`
-    tracing = False  # while layers run on made-up values, only to show their shapes
-
-
-this_thread = _ThisThread()
-
-
-@contextlib.contextmanager
-def thread_state(**settings: Any) -> Iterator[None]:
-    """Change attributes of `this_thread` for the length of a block."""
-    before = {name: getattr(this_thread, name) for name in settings}
-    try:
-        vars(this_thread).update(settings)
-        yield
-    finally:
-        vars(this_thread).update(before)
-
-
-class untracked:
-    """In this block, variables are read as ordinary arrays."""
-
-    def __enter__(self) -> None:
-        self.before = this_thread.tapes, this_thread.context
-        this_thread.tapes, this_thread.context = (), None
-
-    def __exit__(self, *_: object) -> None:
-        this_thread.tapes, this_thread.context = self.before
 
 
 def is_followed(x: Any) -> bool:

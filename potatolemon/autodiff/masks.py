@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff.rules import stop_gradient
-from potatolemon.support.composites import axes_of, parts_of
+from potatolemon.support.composites import axes_of, index_parts
 from potatolemon.support.lookalike import Options, astype
 
 _ELEMENTWISE = np.where, np.copy, np.broadcast_to, astype, stop_gradient
@@ -43,7 +43,7 @@ def survives(x: Any, y: Any, function: Any, args: tuple[Any, ...], options: Opti
         axes = (args[1] if args[1:] else options.get("axes")) or range(x.ndim)[::-1]
         return axes_of(x, axes)[:rank] == tuple(range(rank))
     if function is operator.getitem:
-        parts = parts_of(args[1])
+        parts = index_parts(args[1])
         rest = [slice(None)] * (x.ndim - sum(p is not None and p is not ... for p in parts))
         leading = [one for p in parts for one in (rest if p is ... else [p])][:rank]
         if not all(type(p) is slice and p in (slice(None), slice(None, None, 1)) for p in leading):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.support.composites import along, axes_of, is_basic, parts_of
+from potatolemon.support.composites import along, axes_of, index_parts, is_basic
 from potatolemon.support.lookalike import astype, level_of
 from potatolemon.support.shortcuts import REAL
 
@@ -98,7 +98,7 @@ def unbroadcast(gradient: Any, a: Any) -> Any:
 
 def add_at(total: Any, index: Any, gradient: Any) -> None:
     """`total[index] += gradient`, where a position that `index` repeats is added to each time."""
-    parts = parts_of(index)
+    parts = index_parts(index)
     by_row_numbers = len(parts) == 1 and hasattr(parts[0], "dtype") and parts[0].dtype.kind in "iu"
     if all(map(is_basic, parts)):
         total[index] += gradient

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from potatolemon.autodiff.following import Slices
-from potatolemon.autodiff.tape import Backward, Tracked
+from potatolemon.autodiff.tape import StepBack, Tracked
 
 
 def record_several(
-    values: list[Any], inputs: Sequence[Tracked], backward: Backward
+    values: list[Any], inputs: Sequence[Tracked], backward: StepBack
 ) -> list[Tracked]:
     """`backward` gets a list with the gradient for each value, or `None` if that one has none."""
     whole = Tracked(values).record(inputs, backward)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from potatolemon.autodiff import rules
-from potatolemon.autodiff.following import untracked
 from potatolemon.autodiff.tape import GradientTape, Tracked
+from potatolemon.autodiff.thread import untracked
 from potatolemon.support import gradcheck
 from potatolemon.support.arrays import all_finite
 from potatolemon.support.lookalike import Lookalike, Options

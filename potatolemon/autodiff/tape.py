@@ -6,10 +6,11 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from potatolemon.autodiff import checks
-from potatolemon.autodiff.following import Follower, Slices, this_thread
+from potatolemon.autodiff.following import Follower, Slices
+from potatolemon.autodiff.thread import this_thread
 
 # From the loss's gradient for a step's output, the gradient for each of its inputs.
-Backward = Callable[[Any], Sequence[Any]]
+StepBack = Callable[[Any], Sequence[Any]]
 T = TypeVar("T", bound="Tracked")
 
 
@@ -19,7 +20,7 @@ class Tracked(Follower):
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def record(self: T, inputs: Sequence["Tracked"], backward: Backward) -> T:
+    def record(self: T, inputs: Sequence["Tracked"], backward: StepBack) -> T:
         """Note on the open tapes that this value was computed from `inputs`."""
         for one in inputs:
             if one.watched:
@@ -31,10 +32,10 @@ class Tracked(Follower):
 
 
 Follower.wrap = Tracked
-Step = tuple[Tracked, Sequence[Tracked], Backward]
+TapeStep = tuple[Tracked, Sequence[Tracked], StepBack]
 
 
-def backpropagate(steps: list[Step], gradients: dict[Tracked, Any], keep: Any = ()) -> None:
+def backpropagate(steps: list[TapeStep], gradients: dict[Tracked, Any], keep: Any = ()) -> None:
     """Use up the steps, last first. Of the gradients on the way, only those to `keep` are kept."""
     while steps:
         output, inputs, backward = steps.pop()
@@ -60,7 +61,7 @@ class GradientTape:
 
     def __init__(self, persistent: bool = False) -> None:
         self.persistent, self.opened = persistent, checks.clock.time
-        self.steps: list[Step] = []
+        self.steps: list[TapeStep] = []
 
     def __enter__(self) -> Self:
         this_thread.tapes += (self,)

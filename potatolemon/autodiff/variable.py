@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from potatolemon.autodiff.checks import clock
-from potatolemon.autodiff.following import TrackingError, this_thread, value_of
+from potatolemon.autodiff.following import TrackingError, value_of
 from potatolemon.autodiff.tape import Tracked
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.support.arrays import Shape, all_finite, as_float
 from potatolemon.support.lookalike import Lookalike, Options, add_in_place_operators
 

@@ -32,7 +32,7 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ == "NAType" or _is_missing_time(value)
 
 
-def place(index: tuple[Any, ...], column: str | None = None) -> str:
+def cell_name(index: tuple[Any, ...], column: str | None = None) -> str:
     if column is not None:
         return f"row {index[0]}, column {column!r}"
     return f"row {index[0]}, column {index[1]}" if len(index) == 2 else f"row {index[0]}"
@@ -77,7 +77,7 @@ def as_numbers(array: Array, name: str, column: str | None = None) -> Array:
         return np.array([np.nan if is_missing(c) else float(c) for c in cells]).reshape(array.shape)
     if gaps := [i for i, cell in enumerate(cells) if _is_missing_time(cell)]:
         # Said first, since converting the times to numbers would hide it.
-        where = place(np.unravel_index(gaps[0], array.shape), column)
+        where = cell_name(np.unravel_index(gaps[0], array.shape), column)
         raise unusable(name, where, "a missing value (NaT)")
     # In a column of numbers that was read as text, the culprit is the cell that does not parse.
     stray = next((i for i in strays if not _reads_as_number(cells[i])), strays[0])
@@ -86,8 +86,8 @@ def as_numbers(array: Array, name: str, column: str | None = None) -> Array:
         " For a raw table, with categories and dates, start the model with "
         "layers.TableVectorization; for sentences, with layers.TextVectorization."
     )
+    where = cell_name(np.unravel_index(stray, array.shape), column)
     raise ValueError(
-        f"{name} must hold numbers, but has {value!r} in "
-        f"{place(np.unravel_index(stray, array.shape), column)}. Convert that column to numbers, "
+        f"{name} must hold numbers, but has {value!r} in {where}. Convert that column to numbers, "
         f"or leave it out.{advice * _is_x(name)}"
     )

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from potatolemon.data import slips
+from potatolemon.data import precision, slips
 from potatolemon.data.cells import some
 from potatolemon.data.raw import Cells
 from potatolemon.support.arrays import Array
@@ -60,8 +60,7 @@ def _spread(cells: Cells, values: Array) -> tuple[bool, float, float]:
     if not len(known):
         raise ValueError(f"Column {cells.name!r} of {cells.table} has nothing but gaps. Drop it.")
     mean, deviation = float(known.mean()), float(known.std())
-    varies = deviation > 1e-14 * abs(mean)  # any less is rounding in a constant
-    return len(known) < len(values), mean, deviation * varies
+    return len(known) < len(values), mean, deviation * precision.varies(mean, deviation)
 
 
 @dataclass

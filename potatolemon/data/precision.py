@@ -24,6 +24,11 @@ def too_coarse(dtype: DTypeLike, size: Any, spread: Any) -> Array:
     return coarse
 
 
+def varies(mean: Any, deviation: Any) -> Any:
+    """Tell real variation from what rounding leaves in the statistics of a constant."""
+    return deviation > 1e-14 * abs(mean)
+
+
 def complaint(dtype: DTypeLike) -> str:
     return (
         f"varies too little for its size to be held in {np.dtype(dtype)}. Subtract an offset from "
@@ -31,7 +36,7 @@ def complaint(dtype: DTypeLike) -> str:
     )
 
 
-def flattened(values: Array, block_size: int) -> tuple[Any, ...] | None:
+def column_at_risk(values: Array, block_size: int) -> tuple[Any, ...] | None:
     """Return the index that picks out a column whose variation float32 would lose."""
     if values.itemsize <= (4 if values.dtype.kind == "f" else 2):
         return None

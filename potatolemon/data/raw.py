@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.data.cells import is_missing, is_number, place, some
+from potatolemon.data.cells import cell_name, is_missing, is_number, some
 from potatolemon.data.containers import as_array, column_names, is_column, listed, named_values
 from potatolemon.data.frames import positions_of
 from potatolemon.data.order import index_of, require_same_order
@@ -155,7 +155,7 @@ class Cells:
     def error(self, row: int, complaint: str) -> ValueError:
         value = self.distinct[0][self.distinct[1][row]]
         shown = repr(str(value)[:80]) if isinstance(value, str) else value
-        where = place((row,), self.name)
+        where = cell_name((row,), self.name)
         return ValueError(f"{self.table} has {shown} in {where}, counting from 0. {complaint}")
 
     def guess(self) -> str:

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -17,9 +17,13 @@ from potatolemon.data.ports import Ports, is_several
 from potatolemon.data.prepared import Prepared, from_sparse
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
-from potatolemon.data.targets import Kind, Targets, Task, class_ids, read_targets, without_filler
-from potatolemon.support import nest
-from potatolemon.support.arguments import number
+from potatolemon.data.targets import Kind, Task, read_targets, without_filler
+from potatolemon.data.weighting import (
+    is_balanced,
+    read_weights,
+    require_some_weight,
+    weights_by_class,
+)
 from potatolemon.support.arrays import Array, Shape
 
 
@@ -140,7 +144,7 @@ class Reader:
         if not any(outlet.wanted for outlet in outlets):  # for a train_step that has its own loss
             outputs = Ports.like(y if is_several(y) else None)
             outlets = [Outlet((), None)] * len(outputs.names)
-        if _is_balanced(class_weight) and not complete:
+        if is_balanced(class_weight) and not complete:
             raise ValueError("class_weight='balanced' needs all of y at once. Give a dict instead.")
         idle = [name for name, outlet in zip(outputs.names, outlets) if not outlet.wanted]
         parts = zip(
@@ -203,7 +207,7 @@ class Reader:
             return None if by_row is None else read_weights(by_row, shape, self.dtype)
         if by_row is not None:
             raise ValueError("Pass class_weight or sample_weight, but not both.")
-        return _weights_by_class(by_class, y, task, (outlet.shape or (0,))[-1]).astype(self.dtype)
+        return weights_by_class(by_class, y, task, (outlet.shape or (0,))[-1]).astype(self.dtype)
 
 
 @contextlib.contextmanager
@@ -231,48 +235,3 @@ def _for_each(outputs: Ports, given: Any, what: str) -> list[Any]:
     if outputs.form != "one" and by_output:
         return outputs.split(given, what, optional=outputs.names)
     return [given] * len(outputs.names)
-
-
-def require_some_weight(weights: Array) -> None:
-    if not weights.any():
-        raise ValueError("All the sample weights are zero, so there is nothing to learn from.")
-
-
-def read_weights(weight: Any, shape: Shape, dtype: DTypeLike) -> Array:
-    """Read a weight for each row, or for each step of each row, of losses that have this shape."""
-    table = Table(weight, "sample_weight", dtype, may_flatten=True)
-    given = table.shape[:-1] if table.shape[1:] and table.shape[-1] == 1 else table.shape
-    if given != shape[: len(given)]:
-        steps = f" or {shape}" if len(shape) > 1 else ""
-        raise ValueError(
-            f"sample_weight must have shape {shape[:1]}{steps}; received {table.shape}."
-        )
-    weights = np.concatenate(list(table.blocks())).reshape(given)
-    if weights.min() < 0:
-        raise ValueError(f"sample_weight is negative in row {np.argwhere(weights < 0)[0][0]}.")
-    return weights
-
-
-def _is_balanced(class_weight: Any) -> bool:
-    return any(isinstance(one, str) and one == "balanced" for one in nest.leaves(class_weight))
-
-
-def _weights_by_class(class_weight: Any, y: Targets, task: Task, outputs: int) -> Array:
-    if not (isinstance(class_weight, Mapping) or _is_balanced(class_weight)):
-        raise TypeError(
-            "class_weight must be 'balanced' or a dict of label: weight; received "
-            f"{class_weight!r}."
-        )
-    ids = class_ids(y, task.kind)
-    if ids is None:
-        raise ValueError("class_weight needs one class for each row of y. Use sample_weight.")
-    if isinstance(class_weight, str):  # each class that is present weighs the same in all
-        counts = np.bincount(ids)
-        balanced: Array = len(ids) / (np.count_nonzero(counts) * counts[ids])
-        return balanced
-    classes = np.arange(max(outputs, 2)) if task.classes is None else task.classes
-    weights = np.ones(max(outputs, 2))
-    weights[labels.positions(list(class_weight), classes, "class_weight")] = [
-        number(f"class_weight[{label!r}]", weight, 0) for label, weight in class_weight.items()
-    ]
-    return weights[ids]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.data.cells import place, some
+from potatolemon.data.cells import cell_name, some
 from potatolemon.data.containers import column_names, unpacked
 from potatolemon.data.order import index_of
 from potatolemon.data.table import Table
@@ -64,10 +64,10 @@ def _read(series: Any) -> tuple[Array, list[str] | None]:
     values = np.ascontiguousarray(values) if names else values  # so that a window is one block
     if not all_finite(values):
         index = tuple(np.argwhere(~np.isfinite(values))[0])
+        where = cell_name(index, table.columns[index[-1]] if table.columns else None)
         raise ValueError(
-            f"series has a gap ({values[index]}) in "
-            f"{place(index, table.columns[index[-1]] if table.columns else None)}, counting from "
-            "0. Fill it in (with a frame: interpolate). Dropping the row would leave out a step."
+            f"series has a gap ({values[index]}) in {where}, counting from 0. Fill it in (with a "
+            "frame: interpolate). Dropping the row would leave out a step."
         )
     if dated:
         _require_even_steps(_as_times(data[dated[0]]), f"The column {dated[0]!r} of series")

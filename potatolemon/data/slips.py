@@ -3,7 +3,6 @@
 Each could also be meant, so the error says how to overrule it.
 """
 
-import html
 import re
 import unicodedata
 
@@ -23,6 +22,8 @@ FEWEST_ROWS = 8  # in which a pattern is no chance
 
 def loosely(category: str) -> str:
     """Spell a category without what varies by accident: case, spaces, a stop, markup."""
+    import html  # which is slow to import
+
     text = unicodedata.normalize("NFKC", html.unescape(_MARKUP.sub("", category)))
     text = text.casefold().strip().rstrip(".,;") or category
     if wrapped := _WRAPPED.fullmatch(text):

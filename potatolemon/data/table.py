@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from potatolemon.data import precision
-from potatolemon.data.cells import as_numbers, place, unusable
-from potatolemon.data.containers import as_array, column_names, is_named_row, single_row, unpacked
+from potatolemon.data.cells import as_numbers, cell_name, unusable
+from potatolemon.data.containers import column_names, is_named_row, single_row, unpacked
 from potatolemon.data.frames import read_columns
 from potatolemon.support import nest
 from potatolemon.support.arrays import Array, Shape, all_finite
-
-__all__ = ["BLOCK", "Rows", "Table", "as_array", "column_names"]
 
 Rows = slice | Array
 BLOCK = 1 << 18  # values that are read at once: a megabyte, which stays in the processor's cache
@@ -66,7 +64,7 @@ class Table:
         if self.dtype != np.float32:
             return
         for i, part in enumerate(nest.leaves(self.source)):
-            if (index := precision.flattened(part, BLOCK)) is None:
+            if (index := precision.column_at_risk(part, BLOCK)) is None:
                 continue
             values, position = part[index], int(index[-1]) if part.ndim > 1 else i
             column = f"Column {self.columns[position] if self.columns else position!r} of "
@@ -110,7 +108,7 @@ class Table:
             first = int(np.argmin(np.isfinite(block)))
             row, *rest = np.unravel_index(first, block.shape)
             column = self.columns[first % len(self.columns)] if self.columns else None
-            where = place((rows.start + row, *rest), column)
+            where = cell_name((rows.start + row, *rest), column)
             if np.isnan(block.flat[first]):
                 raise unusable(self.name, where)
             raise unusable(self.name, where, "an infinite or too large value")

@@ -6,12 +6,12 @@ import numpy as np
 
 from potatolemon.support.arrays import Array
 
-Examples = tuple[Array, Array]
+Pair = tuple[Array, Array]
 
 FILES = Path(__file__).parent / "files"
 
 
-def hold_out(x: Array, y: Array) -> tuple[Examples, Examples]:
+def hold_out(x: Array, y: Array) -> tuple[Pair, Pair]:
     """Shuffle the rows, the same way every time, and keep a fifth of each class for testing."""
     # RandomState, unlike default_rng, promises the same numbers in every NumPy release.
     order = np.random.RandomState(0).permutation(len(y))

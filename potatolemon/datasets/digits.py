@@ -5,10 +5,10 @@ By E. Alpaydin and C. Kaynak, from the UCI Machine Learning Repository, under CC
 
 import numpy as np
 
-from potatolemon.datasets.bundled import FILES, Examples, hold_out
+from potatolemon.datasets.bundled import FILES, Pair, hold_out
 
 
-def load_data() -> tuple[Examples, Examples]:
+def load_data() -> tuple[Pair, Pair]:
     """Give `(x, y), (x_test, y_test)`: 1,442 images to train on and 355 to test on.
 
     Images are uint8 of shape `(n, 8, 8)`, from 0 (paper) to 16 (ink). Labels are 0 to 9.

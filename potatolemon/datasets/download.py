@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from potatolemon.datasets.bundled import Examples
+from potatolemon.datasets.bundled import Pair
 from potatolemon.support.arrays import Array
 
 FILE_NAMES = (
@@ -19,7 +19,7 @@ FILE_NAMES = (
 )
 
 
-def load_images(name: str, url: str, checksums: tuple[str, ...]) -> tuple[Examples, Examples]:
+def load_images(name: str, url: str, checksums: tuple[str, ...]) -> tuple[Pair, Pair]:
     """Read a set's four files from its cache folder, first downloading those that are missing."""
     import pooch  # slow to import, and most programs never download
 

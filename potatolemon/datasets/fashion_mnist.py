@@ -3,7 +3,7 @@
 By H. Xiao, K. Rasul and R. Vollgraf of Zalando, under the MIT licence.
 """
 
-from potatolemon.datasets.bundled import Examples
+from potatolemon.datasets.bundled import Pair
 from potatolemon.datasets.download import load_images
 
 URL = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
@@ -27,7 +27,7 @@ CLASS_NAMES = (
 )
 
 
-def load_data() -> tuple[Examples, Examples]:
+def load_data() -> tuple[Pair, Pair]:
     """Give `(x, y), (x_test, y_test)`: 60,000 images to train on and 10,000 to test on.
 
     Images are uint8 of shape `(n, 28, 28)`. Labels are 0 to 9, positions in `CLASS_NAMES`.

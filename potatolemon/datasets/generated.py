@@ -9,28 +9,27 @@ from __future__ import annotations  # naming np.random at import time would load
 
 import numpy as np
 
-from potatolemon.datasets.bundled import Examples
+from potatolemon.datasets.bundled import Pair
 from potatolemon.initializers import generator
+from potatolemon.support.arguments import number, whole
 from potatolemon.support.arrays import Array
 
 
-def xor(n: int = 4, *, noise: float = 0.0, seed: int | None = None) -> Examples:
+def xor(n: int = 4, *, noise: float = 0.0, seed: int | None = None) -> Pair:
     """The truth table of exclusive or, repeated to `n` rows. No straight line separates it."""
     corner = _take_turns(n, 4)
     a, b = corner // 2, corner % 2
     return _jitter(np.column_stack([a, b]), noise, generator(seed)), a ^ b
 
 
-def blobs(
-    n: int = 200, *, classes: int = 2, noise: float = 0.4, seed: int | None = None
-) -> Examples:
+def blobs(n: int = 200, *, classes: int = 2, noise: float = 0.4, seed: int | None = None) -> Pair:
     """One round cloud a class, evenly spaced around the unit circle. More noise, more overlap."""
     y = _take_turns(n, classes)
     centres = _polar(1.0, 2 * np.pi * y / classes - 0.75 * np.pi)
     return _jitter(centres, noise, generator(seed)), y
 
 
-def moons(n: int = 200, *, noise: float = 0.1, seed: int | None = None) -> Examples:
+def moons(n: int = 200, *, noise: float = 0.1, seed: int | None = None) -> Pair:
     """Two half circles, each reaching into the other's hollow."""
     y, rng = _take_turns(n, 2), generator(seed)
     x = _polar(1.0, rng.uniform(0, np.pi, n))
@@ -38,7 +37,7 @@ def moons(n: int = 200, *, noise: float = 0.1, seed: int | None = None) -> Examp
     return _jitter(x, noise, rng), y
 
 
-def circles(n: int = 200, *, noise: float = 0.08, seed: int | None = None) -> Examples:
+def circles(n: int = 200, *, noise: float = 0.08, seed: int | None = None) -> Pair:
     """A ring of radius 1 (class 0) around a ring of radius ½ (class 1)."""
     y, rng = _take_turns(n, 2), generator(seed)
     return _jitter(_polar(1 - y / 2, rng.uniform(0, 2 * np.pi, n)), noise, rng), y
@@ -51,7 +50,7 @@ def spirals(
     turns: float = 1.5,
     noise: float = 0.03,
     seed: int | None = None,
-) -> Examples:
+) -> Pair:
     """One arm a class, winding `turns` times round on its way out to radius 1."""
     y, rng = _take_turns(n, classes), generator(seed)
     radius = rng.uniform(0.1, 1, n)  # not from 0, where the arms would meet
@@ -60,10 +59,7 @@ def spirals(
 
 
 def _take_turns(n: int, groups: int) -> Array:
-    for name, count in [("n", n), ("classes", groups)]:
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise ValueError(f"{name} must be a whole number of at least 1, but got {count!r}.")
-    return np.arange(n) % groups
+    return np.arange(whole("n", n)) % whole("classes", groups)
 
 
 def _polar(radius: Array | float, angle: Array) -> Array:
@@ -71,6 +67,4 @@ def _polar(radius: Array | float, angle: Array) -> Array:
 
 
 def _jitter(x: Array, noise: float, rng: np.random.Generator) -> Array:
-    if not 0 <= noise < np.inf:
-        raise ValueError(f"noise must be a finite number of at least 0, but got {noise!r}.")
-    return x + rng.normal(0, noise, x.shape)
+    return x + rng.normal(0, number("noise", noise, 0), x.shape)

@@ -3,7 +3,7 @@
 By Y. LeCun, C. Cortes and C. Burges, under CC BY-SA 3.0.
 """
 
-from potatolemon.datasets.bundled import Examples
+from potatolemon.datasets.bundled import Pair
 from potatolemon.datasets.download import load_images
 
 URL = "https://ossci-datasets.s3.amazonaws.com/mnist/"
@@ -15,7 +15,7 @@ CHECKSUMS = (  # in the order of download.FILE_NAMES
 )
 
 
-def load_data() -> tuple[Examples, Examples]:
+def load_data() -> tuple[Pair, Pair]:
     """Give `(x, y), (x_test, y_test)`: 60,000 images to train on and 10,000 to test on.
 
     Images are uint8 of shape `(n, 28, 28)`, from 0 (paper) to 255 (ink). Labels are 0 to 9.

@@ -8,13 +8,13 @@ By K. Gorman, T. Williams and W. Fraser, with Palmer Station Antarctica LTER, un
 
 import numpy as np
 
-from potatolemon.datasets.bundled import FILES, Examples, hold_out
+from potatolemon.datasets.bundled import FILES, Pair, hold_out
 
 CSV_PATH = FILES / "penguins.csv"
 FEATURE_NAMES = ("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g")
 
 
-def load_data() -> tuple[Examples, Examples]:
+def load_data() -> tuple[Pair, Pair]:
     """Give `(x, y), (x_test, y_test)`: 275 penguins to train on and 67 to test on.
 
     The columns of `x` are `FEATURE_NAMES`, unscaled; the two birds that were not measured are

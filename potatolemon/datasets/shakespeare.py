@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.datasets.bundled import FILES, Examples
+from potatolemon.datasets.bundled import FILES, Pair
 from potatolemon.support.arguments import whole
 from potatolemon.support.arrays import Array
 
@@ -21,7 +21,7 @@ def load_text() -> str:
     return gzip.decompress((FILES / "shakespeare.txt.gz").read_bytes()).decode("ascii")
 
 
-def load_data(length: int = 64, stride: int | None = None) -> tuple[Examples, Examples]:
+def load_data(length: int = 64, stride: int | None = None) -> tuple[Pair, Pair]:
     """Give `(x, y), (x_test, y_test)`: passages as ids, with the text's last tenth to test on.
 
     `x` has shape `(n, length)`, and `y` holds the character that follows each of `x`'s. Passages
@@ -62,6 +62,6 @@ def decode(ids: Any) -> str:
     return "".join(CHARACTERS[int(i)] for i in ids.flat)
 
 
-def _passages(ids: Array, length: int, stride: int) -> Examples:
+def _passages(ids: Array, length: int, stride: int) -> Pair:
     windows = np.lib.stride_tricks.sliding_window_view(ids, length + 1)[::stride]
     return windows[:, :-1], windows[:, 1:]

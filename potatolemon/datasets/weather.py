@@ -9,7 +9,7 @@ From S. Chen's Beijing PM2.5 data, in the UCI Machine Learning Repository, under
 import numpy as np
 
 from potatolemon.data.series import timeseries_windows
-from potatolemon.datasets.bundled import FILES, Examples
+from potatolemon.datasets.bundled import FILES, Pair
 from potatolemon.support.arrays import Array
 
 CSV_PATH = FILES / "weather.csv.gz"
@@ -22,7 +22,7 @@ def load_series() -> tuple[Array, Array]:
     return table[:8760], table[8760:]
 
 
-def load_data(length: int = 48, horizon: int = 24) -> tuple[Examples, Examples]:
+def load_data(length: int = 48, horizon: int = 24) -> tuple[Pair, Pair]:
     """Give `(x, y), (x_test, y_test)`: windows of 2013 to train on, and of 2014 to test on.
 
     `x` has shape `(n, length, 4)`, unscaled, and `y` is the temperature `horizon` hours after each

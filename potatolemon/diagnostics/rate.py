@@ -8,7 +8,7 @@ import numpy as np
 
 from potatolemon.data.table import Table
 from potatolemon.diagnostics.probe import Probe
-from potatolemon.diagnostics.report import Finding, Kind
+from potatolemon.diagnostics.report import Fault, Finding
 from potatolemon.optimizers import SGD
 from potatolemon.optimizers.settings import DivergenceError
 from potatolemon.support import nest
@@ -45,7 +45,7 @@ def bad_rate(probe: Probe, baseline: float, learned: bool) -> Iterator[Finding]:
     start, own = probe.score(model), _trial(probe, rate)
     # A short trial always favours bold rates, so it alone cannot show that one is too low.
     usual = 0.01 if isinstance(optimizer, SGD) else 0.001
-    kind: Kind
+    kind: Fault
     if rate < usual / 30 and not learned:
         kind, better, loss = "rate_too_low", usual, _trial(probe, usual)
         confirmed = loss < start and abs(start - own) < min(0.05 * start, 0.2 * (start - loss))

@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal[
+Fault = Literal[
     "unscaled_inputs",
     "unscaled_targets",
     "first_loss",
@@ -21,7 +21,7 @@ Kind = Literal[
 class Finding:
     """One fault. `value` is the number that `seen` quotes, and `layer` is a name or `None`."""
 
-    kind: Kind
+    kind: Fault
     layer: str | None
     value: float
     seen: str

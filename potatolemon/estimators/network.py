@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from potatolemon import callbacks, layers, optimizers, regularizers
 from potatolemon.data.containers import Frame, column_names, is_sparse
-from potatolemon.data.reader import require_some_weight
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
+from potatolemon.data.weighting import require_some_weight
 from potatolemon.estimators import reading
 from potatolemon.estimators.portable import Portable
 from potatolemon.models import Model

@@ -12,10 +12,11 @@ from potatolemon.data import labels
 from potatolemon.data.containers import as_array, column_names, is_sparse, unpacked
 from potatolemon.data.order import require_same_order
 from potatolemon.data.prepared import Encoder
-from potatolemon.data.reader import Reader, one_outlet, read_weights
+from potatolemon.data.reader import Reader, one_outlet
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
 from potatolemon.data.targets import Kind
+from potatolemon.data.weighting import read_weights
 from potatolemon.support.arrays import Array
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread, thread_state
+from potatolemon.autodiff.thread import apart, this_thread
 from potatolemon.data.ports import Ports
 from potatolemon.export import functions  # noqa: F401  (which gives wires their translations)
-from potatolemon.export.graph import Graph
+from potatolemon.export.graph import OnnxGraph
 from potatolemon.export.layers import translate
 from potatolemon.export.wire import Wire
 from potatolemon.jit import RecordingError
@@ -89,7 +89,7 @@ def _blaming(layer: Any) -> Any:
 @np.errstate(all="ignore")
 def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
     """Run a copy of the model on wires, each of whose operations adds a node to the graph."""
-    graph, twin = Graph(), copy.deepcopy(model, {id(model.history): None})
+    graph, twin = OnnxGraph(), copy.deepcopy(model, {id(model.history): None})
     symbols = model.input_symbols()
     examples = [
         [_zeros(one, rows, size, model.dtype) for rows, size in zip((2, 3), free_sizes)]
@@ -103,7 +103,7 @@ def _serialized(model: Any, free_sizes: tuple[int, int]) -> bytes:
             if one.dtype.kind != "f" and not (readers and all(n.layer.by_hand for n in readers)):
                 values[i] = values[i].astype(one.dtype)
         context = Context(False, np.random.default_rng(0), model.dtype)
-        with thread_state(tapes=(), context=context, tracing=tracing, added=()):
+        with apart(context, tracing):
             return nest.mapped(lambda one: one.value, twin(nest.refilled(symbols, values)))
 
     for layer in twin.inventory.layers:

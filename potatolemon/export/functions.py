@@ -8,7 +8,7 @@ import numpy as np
 
 from potatolemon.export import ufuncs
 from potatolemon.export.wire import TRANSLATIONS, Wire, example
-from potatolemon.support.composites import axes_of, parts_of
+from potatolemon.support.composites import axes_of, index_parts
 from potatolemon.support.lookalike import astype
 
 _FAR = 2**62  # the end of a slice that has none
@@ -59,7 +59,7 @@ def _position(kind: str, y: Wire, a: Any, axis: Any = None, keepdims: bool = Fal
 
 
 def _getitem(y: Wire, a: Wire, index: Any) -> str:
-    graph, parts = y.graph, list(parts_of(index))
+    graph, parts = y.graph, list(index_parts(index))
     rest = [slice(None)] * (a.ndim - sum(part is not None and part is not ... for part in parts))
     at = next((i for i, part in enumerate(parts) if part is ...), len(parts))
     parts[at : at + 1] = rest

@@ -16,7 +16,7 @@ _SINGLE_ONLY = {"AveragePool", "Conv", "Cosh", "Sinh", "Tan"}
 _SINGLE_ONLY |= {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh"}
 
 
-class Graph:
+class OnnxGraph:
     def __init__(self) -> None:
         self.onnx: Any = require("onnx", "onnx")
         self.dtypes: dict[str, np.dtype[Any]] = {}

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from potatolemon import activations, layers
-from potatolemon.export.graph import Graph
+from potatolemon.export.graph import OnnxGraph
 from potatolemon.export.wire import Wire
 from potatolemon.jit import RecordingError
 from potatolemon.layers.recurrent import Recurrent
 from potatolemon.layers.windows import Windows
 from potatolemon.support.arrays import Shape
 
-Translation = Callable[[Graph, Any, str, Shape], str]
+Translation = Callable[[OnnxGraph, Any, str, Shape], str]
 
 
 def translate(layer: Any, plain: Any) -> None:
@@ -58,7 +58,7 @@ def _softmax(z: Any) -> Any:
 
 
 def _slide(
-    graph: Graph, operator: str, windows: Windows, x: str, shape: Shape, *weights: Any
+    graph: OnnxGraph, operator: str, windows: Windows, x: str, shape: Shape, *weights: Any
 ) -> str:
     """Apply an operator to every window."""
     sizes = shape[:-1]
@@ -79,7 +79,7 @@ def _slide(
 
 
 def _channels_first(
-    graph: Graph, operator: str, x: str, rank: int, *weights: Any, **options: Any
+    graph: OnnxGraph, operator: str, x: str, rank: int, *weights: Any, **options: Any
 ) -> str:
     """ONNX wants the channels first, and we keep them last."""
     x = graph.add("Transpose", x, perm=[0, rank + 1, *range(1, rank + 1)])
@@ -92,11 +92,11 @@ def _weights(layer: Any) -> list[Any]:
     return [kernel, layer.bias.value] if layer.use_bias else [kernel]
 
 
-def _convolution(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
+def _convolution(graph: OnnxGraph, layer: Any, x: str, shape: Shape) -> str:
     return _slide(graph, "Conv", layer.windows, x, shape, *_weights(layer))
 
 
-def _transposed(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
+def _transposed(graph: OnnxGraph, layer: Any, x: str, shape: Shape) -> str:
     windows = layer.windows
     before, after = zip(*windows.margins(layer.smallest))  # which are the same for any size
     blank = [max(0, n - span) for n, span in zip(layer.smallest, windows.span)]
@@ -111,7 +111,7 @@ def _pooling(operator: str) -> Translation:
     return lambda graph, layer, x, shape: _slide(graph, operator, layer.windows, x, shape)
 
 
-def _global_average(graph: Graph, layer: Any, x: str, shape: Shape) -> str:
+def _global_average(graph: OnnxGraph, layer: Any, x: str, shape: Shape) -> str:
     return graph.add("ReduceMean", x, axes=range(1, len(shape)), keepdims=0)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from potatolemon.export.graph import Graph
+from potatolemon.export.graph import OnnxGraph
 from potatolemon.jit import RecordingError
 
 _SAME_NAME = "ceil cos cosh equal exp floor greater less log reciprocal sign sin sinh sqrt tan tanh"
@@ -77,7 +77,7 @@ def _floor_divide(op: Callable[..., str], a: str, b: str) -> str:
     return op("Round", op("Div", op("Sub", a, _remainder(op, a, b)), b))
 
 
-# What ONNX lacks, in terms of what it has. `op` is `Graph.add`.
+# What ONNX lacks, in terms of what it has. `op` is `OnnxGraph.add`.
 _SPELT_OUT: dict[str, Callable[..., str]] = {
     "cbrt": lambda op, a: op("Mul", op("Sign", a), op("Pow", op("Abs", a), 1 / 3)),
     "exp2": lambda op, a: op("Pow", 2, a),
@@ -96,7 +96,7 @@ _SPELT_OUT: dict[str, Callable[..., str]] = {
 }
 
 
-def apply(graph: Graph, name: str, operands: list[str]) -> str:
+def apply(graph: OnnxGraph, name: str, operands: list[str]) -> str:
     kinds = {graph.dtypes[x].kind for x in operands}
     if name in _LOGIC and (name.startswith("logical") or kinds == {"b"}):
         return graph.add(_LOGIC[name], *(graph.cast(x, bool) for x in operands))

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from potatolemon.export.graph import Graph
+from potatolemon.export.graph import OnnxGraph
 from potatolemon.jit import RecordingError
 from potatolemon.support import nest
 from potatolemon.support.lazy import lazy
@@ -36,7 +36,7 @@ class Wire(Lookalike):
     level = 1
     shared = False  # whether it is a view, or has one
 
-    def __init__(self, graph: Graph, examples: list[Any], name: str | None = None) -> None:
+    def __init__(self, graph: OnnxGraph, examples: list[Any], name: str | None = None) -> None:
         self.graph, self.examples, self.dtype = graph, examples, np.asarray(examples[0]).dtype
         self.constant = name is None
         if name:

@@ -5,7 +5,7 @@ back. So we run the code once on stand-ins, note what it does, and turn the note
 
 Recording, which needs no LLVM:
 
-    tape       the notes: a list of operations on arrays
+    recording  the notes: a list of operations on arrays
     standin    arrays that take notes instead of computing
     functions  sums, products and the like, for stand-ins
     indexing   indexing them by arrays
@@ -33,13 +33,13 @@ Writing LLVM's instructions:
 
 Running:
 
-    program    a tape as a table of calls
+    program    a recording as a table of calls
     worker     the loop that makes the calls, and its threads
     listing    what was generated, for a person to read
 
 Nothing here knows of networks.
 """
 
-from potatolemon.jit.tape import RecordingError
+from potatolemon.jit.recording import RecordingError
 
 __all__ = ["RecordingError"]

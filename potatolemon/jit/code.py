@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from potatolemon.jit.tape import Array
+from potatolemon.support.arrays import Array
 
 
 class Code:
@@ -18,13 +18,13 @@ class Code:
 
     def __init__(self, parameters: str = "ptr %words, ptr %streams") -> None:
         self.parameters = parameters
-        self.variables: list[str] = []
+        self.locals: list[str] = []
         self.lines: list[str] = []
         self.declarations: set[str] = set()
         self.numbers, self.words = itertools.count(), itertools.count()
 
     def text(self, name: str) -> str:
-        body = "\n  ".join([*self.variables, *self.lines, "ret void"])
+        body = "\n  ".join([*self.locals, *self.lines, "ret void"])
         return f"define void @{name}({self.parameters}) #0 {{\n  {body}\n}}"
 
     def do(self, instruction: str) -> None:
@@ -53,11 +53,11 @@ class Code:
     def next_array(self) -> str:
         return self.at(self.entry("%streams", self.next_number(), "ptr"), self.next_number())
 
-    def variable(self, kind: str, first: object) -> "Variable":
-        variable = Variable(self, kind, f"%v{next(self.numbers)}")
-        self.variables.append(f"{variable.place} = alloca {kind}")
-        variable.set(first)
-        return variable
+    def local(self, kind: str, first: object) -> "Local":
+        local = Local(self, kind, f"%v{next(self.numbers)}")
+        self.locals.append(f"{local.place} = alloca {kind}")
+        local.set(first)
+        return local
 
     @contextlib.contextmanager
     def when(self, condition: str, again: str = "") -> Iterator[None]:
@@ -77,7 +77,7 @@ class Code:
         self, stop: object, start: object = 0, step: int = 1, never_empty: bool = False
     ) -> Iterator[str]:
         """`for i in range(start, stop, step):`."""
-        counter = self.variable("i64", start)
+        counter = self.local("i64", start)
         with self.when("true" if never_empty else self.value(f"icmp slt i64 {start}, {stop}")):
             top, i = self.label(), counter.get()
             yield i
@@ -92,7 +92,7 @@ class Code:
             yield pointers
             return
         length, *strides = (self.next_number() for _ in range(1 + len(pointers)))
-        places = [self.variable("ptr", pointer) for pointer in pointers]
+        places = [self.local("ptr", pointer) for pointer in pointers]
         with self.count(length, never_empty=True):
             here = [place.get() for place in places]
             with self.walk(here, depth - 1) as inner:
@@ -106,7 +106,7 @@ def walking(lengths: Sequence[int], strides: Sequence[Sequence[int]]) -> list[in
     return [number for axis in zip(lengths, *strides) for number in axis]
 
 
-class Variable(NamedTuple):
+class Local(NamedTuple):
     """A value that changes. LLVM keeps it in a register."""
 
     code: Code

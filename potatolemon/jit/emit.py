@@ -8,7 +8,7 @@ import numpy as np
 
 from potatolemon.jit import maths  # noqa: F401  (which gives vectors their formulas)
 from potatolemon.jit.code import Code
-from potatolemon.jit.tape import REDUCTIONS, identity
+from potatolemon.jit.recording import REDUCTIONS, identity
 from potatolemon.jit.vectors import Vector, element, load, whole_registers
 
 
@@ -70,14 +70,14 @@ class _Writer:
         for line in loop.lines:
             if line.name in REDUCTIONS and loop.walks[line.array] <= Walk.BY_ROW:
                 start = Vector(code, line.dtype, self.lanes).like(identity(line.name, line.dtype))
-                self.totals[line] = start, code.variable(start.type, start.name)
+                self.totals[line] = start, code.local(start.type, start.name)
         if loop.has_whole_vectors:
             with code.count(length, step=loop.lanes, never_empty=True) as column:
                 self.body(column, loop.lanes)
         if loop.rest:
             self.body(length, loop.rest)
-        for line, (start, variable) in self.totals.items():
-            total, join = start.named(variable.get()), REDUCTIONS[line.name]
+        for line, (start, local) in self.totals.items():
+            total, join = start.named(local.get()), REDUCTIONS[line.name]
             while half := total.lanes // 2:
                 total = join(total.resized(half), total.shuffled(range(half, 2 * half)))
             pointer = self.pointers[line.array]

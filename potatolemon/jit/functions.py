@@ -1,4 +1,4 @@
-"""NumPy's functions other than ufuncs, each spelt in the few operations that a tape holds."""
+"""NumPy's functions other than ufuncs, each spelt in the few operations that a recording holds."""
 
 import functools
 import math
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from potatolemon.jit import indexing
+from potatolemon.jit.recording import REDUCTIONS, Recording
 from potatolemon.jit.standin import (
     FUNCTIONS,
     StandIn,
@@ -21,28 +22,30 @@ from potatolemon.jit.standin import (
     refuse,
     write,
 )
-from potatolemon.jit.tape import REDUCTIONS, Array, Tape
 from potatolemon.support import nest
-from potatolemon.support.composites import along, axes_of, parts_of
+from potatolemon.support.arrays import Array
+from potatolemon.support.composites import along, axes_of, index_parts
 from potatolemon.support.lookalike import astype
 
 
-def tape_of(*values: Any) -> Tape:
-    return next(value.tape for value in values if isinstance(value, StandIn))
+def recording_of(*values: Any) -> Recording:
+    return next(value.recording for value in values if isinstance(value, StandIn))
 
 
 def where(condition: Any, a: Any, b: Any) -> StandIn:
     dtype = np.result_type(*[k() if isinstance(k, type) else k for k in (kind(a), kind(b))])
-    return apply(tape_of(condition, a, b), "where", (condition, a, b), (bool, dtype, dtype, dtype))
+    return apply(
+        recording_of(condition, a, b), "where", (condition, a, b), (bool, dtype, dtype, dtype)
+    )
 
 
 def reduce(
     name: str, a: StandIn, axis: Any = None, dtype: Any = None, keepdims: bool = False
 ) -> StandIn:
     dtype, axes = REDUCTIONS[name].reduce(np.zeros(1, a.dtype), dtype=dtype).dtype, axes_of(a, axis)
-    total = empty(a.tape, tuple(1 if i in axes else n for i, n in enumerate(a.shape)), dtype)
+    total = empty(a.recording, tuple(1 if i in axes else n for i, n in enumerate(a.shape)), dtype)
     if a.size:
-        write(name if a.size > total.size else "copy", total, operand(a.tape, a, dtype))
+        write(name if a.size > total.size else "copy", total, operand(a.recording, a, dtype))
     else:
         total.fill(REDUCTIONS[name].reduce(np.zeros(a.shape, dtype), axes, keepdims=True))
     return deliver(total if keepdims else total.view_as(total.array.squeeze(axes)), None)
@@ -69,8 +72,8 @@ def cumsum(a: Any, axis: Any = None) -> Any:
 
 
 def getitem(a: Any, index: Any) -> StandIn:
-    tape = tape_of(a, *parts_of(index))
-    return indexing.take(tape, operand(tape, a, a.dtype), index)
+    recording = recording_of(a, *index_parts(index))
+    return indexing.take(recording, operand(recording, a, a.dtype), index)
 
 
 def take_along_axis(a: Any, indices: Any, axis: Any = -1) -> StandIn:
@@ -81,8 +84,8 @@ def take_along_axis(a: Any, indices: Any, axis: Any = -1) -> StandIn:
 
 
 def matmul(a: Any, b: Any) -> Any:
-    tape, dtype = tape_of(a, b), np.result_type(kind(a), kind(b))
-    a, b = operand(tape, a, dtype), operand(tape, b, dtype)
+    recording, dtype = recording_of(a, b), np.result_type(kind(a), kind(b))
+    a, b = operand(recording, a, dtype), operand(recording, b, dtype)
     if dtype.kind != "f" or not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         refuse(f"a product of {dtype} arrays with shapes {a.shape} and {b.shape}")
     if b.ndim == 1:
@@ -92,20 +95,20 @@ def matmul(a: Any, b: Any) -> Any:
     if not a.shape[-1]:
         return np.sum(a[..., None] * b[..., None, :, :], axis=-2)
     if b.ndim == 2:
-        result = empty(tape, (*a.shape[:-1], b.shape[1]), dtype)
+        result = empty(recording, (*a.shape[:-1], b.shape[1]), dtype)
         rows = math.prod(a.shape[:-1])
         write("dot", result.reshape(rows, b.shape[1]), a.reshape(rows, len(b)), b)
         return result
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     a, b = (np.broadcast_to(one, batch + one.shape[-2:]) for one in (a, b))
-    return write("dot", empty(tape, (*batch, a.shape[-2], b.shape[-1]), dtype), a, b)
+    return write("dot", empty(recording, (*batch, a.shape[-2], b.shape[-1]), dtype), a, b)
 
 
 def concatenate(arrays: Any, axis: Any = 0) -> StandIn:
     arrays, axis = (list(map(np.ravel, arrays)), 0) if axis is None else (arrays, axis)
     blanks = [np.broadcast_to(np.zeros((), np.result_type(kind(a))), np.shape(a)) for a in arrays]
     like = np.concatenate(blanks, axis)  # for NumPy's own shape, dtype and errors
-    result, start = empty(tape_of(*arrays), like.shape, like.dtype), 0
+    result, start = empty(recording_of(*arrays), like.shape, like.dtype), 0
     for a in arrays:
         stop = start + np.shape(a)[axis]
         assign(along(result, axis, slice(start, stop)), a)
@@ -115,7 +118,7 @@ def concatenate(arrays: Any, axis: Any = 0) -> StandIn:
 
 def empty_like(a: StandIn, dtype: Any = None, order: str = "C", *, shape: Any = None) -> StandIn:
     shape = a.shape if shape is None else np.broadcast_shapes(shape)
-    return empty(a.tape, shape, a.dtype if dtype is None else dtype)
+    return empty(a.recording, shape, a.dtype if dtype is None else dtype)
 
 
 def viewer(function: Callable[..., Array]) -> Callable[..., StandIn]:
@@ -134,7 +137,7 @@ FUNCTIONS |= {
     np.cumsum: cumsum,
     operator.getitem: getitem,
     np.take_along_axis: take_along_axis,
-    np.add.at: lambda *args: indexing.add_at(tape_of(*nest.leaves(args)), *args),
+    np.add.at: lambda *args: indexing.add_at(recording_of(*nest.leaves(args)), *args),
     np.empty_like: empty_like,
     np.full_like: lambda a, fill_value, *rest, **o: assign(empty_like(a, *rest, **o), fill_value),
     np.copyto: assign,

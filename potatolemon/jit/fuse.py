@@ -10,7 +10,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from potatolemon.jit.tape import REDUCTIONS, Array, Operation, Shape, owner, place, view_at
+from potatolemon.jit.recording import REDUCTIONS, Operation, owner, place, view_at
+from potatolemon.support.arrays import Array, Shape
 
 _ALONE = "dot", "take", "add_at"  # operations that share no loop
 _LOOK_BACK = 12  # how many earlier loops an operation may try to join

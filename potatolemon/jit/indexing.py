@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from potatolemon.jit.recording import Recording, view_at
 from potatolemon.jit.standin import StandIn, assign, empty, operand, refuse, write
-from potatolemon.jit.tape import Tape, view_at
-from potatolemon.support.composites import is_basic, parts_of
+from potatolemon.support.composites import index_parts, is_basic
 
 
-def reach(tape: Tape, a: StandIn, index: Any) -> tuple[StandIn, StandIn]:
+def reach(recording: Recording, a: StandIn, index: Any) -> tuple[StandIn, StandIn]:
     """Return a view of where `a[index]` would lie if all index arrays were 0, and the offsets."""
-    parts = [one for part in parts_of(index) for one in _spelt(part)]
+    parts = [one for part in index_parts(index) for one in _spelt(part)]
     is_array = [not is_basic(part) or isinstance(part, int | np.integer) for part in parts]
     view = a[(*(slice(None) if flag else part for part, flag in zip(parts, is_array)),)]
     # Of the view's axes, those that the arrays index.
@@ -20,12 +20,12 @@ def reach(tape: Tape, a: StandIn, index: Any) -> tuple[StandIn, StandIn]:
     axes = [sum(widths[:i]) for i, flag in enumerate(is_array) if flag]
     offsets: Any = 0
     for axis, part in zip(axes, (part for part, flag in zip(parts, is_array) if flag)):
-        numbers, length = operand(tape, part, np.int64), view.shape[axis]
+        numbers, length = operand(recording, part, np.int64), view.shape[axis]
         if not length:
             refuse("indexing an empty axis")
         # A wrong index is reported after the run. Meanwhile it must not lead outside the array.
         wrong = (numbers < -length) | (numbers >= length)
-        tape.faults.append(np.any(wrong))
+        recording.faults.append(np.any(wrong))
         numbers = np.where(wrong, 0, np.where(numbers < 0, numbers + length, numbers))  # type: ignore[assignment]
         offsets = offsets + numbers * view.array.strides[axis]
     # As in NumPy, the arrays' axes stand where the arrays did if those are neighbours, else first.
@@ -47,14 +47,14 @@ def _spelt(part: Any) -> Any:
     return array.nonzero()
 
 
-def take(tape: Tape, a: StandIn, index: Any) -> StandIn:
-    unmoved, offsets = reach(tape, a, index)
-    return write("take", empty(tape, unmoved.shape, a.dtype), unmoved, offsets, a)
+def take(recording: Recording, a: StandIn, index: Any) -> StandIn:
+    unmoved, offsets = reach(recording, a, index)
+    return write("take", empty(recording, unmoved.shape, a.dtype), unmoved, offsets, a)
 
 
-def add_at(tape: Tape, total: Any, index: Any, values: Any) -> None:
+def add_at(recording: Recording, total: Any, index: Any, values: Any) -> None:
     assign(total, total)  # which refuses an array that is not the step's own
-    unmoved, offsets = reach(tape, total, index)
-    values = np.broadcast_to(operand(tape, values, total.dtype).copy(), unmoved.shape)
+    unmoved, offsets = reach(recording, total, index)
+    values = np.broadcast_to(operand(recording, values, total.dtype).copy(), unmoved.shape)
     if values.size:
         write("add_at", total, unmoved, offsets, values)

@@ -3,8 +3,9 @@
 from typing import Any
 
 from potatolemon.jit.emit import Line, Loop
-from potatolemon.jit.tape import REDUCTIONS, Shape
+from potatolemon.jit.recording import REDUCTIONS
 from potatolemon.jit.tiles import Tiles
+from potatolemon.support.arrays import Shape
 
 _OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 _INDICES = "0", "row", "row, i", "row, i * gap"  # for each kind of walk

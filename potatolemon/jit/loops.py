@@ -13,8 +13,9 @@ from potatolemon.jit.code import Call, walking
 from potatolemon.jit.emit import Line, Loop, Walk
 from potatolemon.jit.fuse import stretch, stretched
 from potatolemon.jit.machine import VECTOR_BYTES
-from potatolemon.jit.tape import REDUCTIONS, Array, Operation, identity, place
+from potatolemon.jit.recording import REDUCTIONS, Operation, identity, place
 from potatolemon.jit.transpose import transposing
+from potatolemon.support.arrays import Array
 from potatolemon.support.parallel import cut
 
 Needed = Callable[[Array], bool]

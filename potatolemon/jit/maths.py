@@ -104,7 +104,7 @@ def wave(x: Any, name: str) -> Any:
     y = polynomial(r * r, series).times_plus(r * r * r, r)
     # Far from 0, the parts of π are too few. That is rare enough to leave to the C library.
     code, far = x.code, abs(x) > 1e6
-    result = code.variable(y.type, y.name)
+    result = code.local(y.type, y.name)
     with code.when(code.call("i1", f"llvm.vector.reduce.or.v{x.lanes}i1", (far.type, far.name))):
         result.set(np.where(far, x.in_c(name), y).name)  # type: ignore[attr-defined]
     return y.named(result.get())

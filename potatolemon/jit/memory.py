@@ -5,8 +5,9 @@ Memory is used again as soon as its last reader is done, while it is still in th
 
 from collections import defaultdict
 
+from potatolemon.jit.recording import CACHE_LINE, owner
 from potatolemon.jit.schedule import Stage
-from potatolemon.jit.tape import CACHE_LINE, Array, owner
+from potatolemon.support.arrays import Array
 
 
 def lay_out(stages: list[Stage], temporaries: dict[int, Array]) -> tuple[dict[int, int], int]:

@@ -10,8 +10,9 @@ import numpy as np
 from potatolemon.jit.code import Call, walking
 from potatolemon.jit.loops import copying
 from potatolemon.jit.machine import VECTOR_BYTES
-from potatolemon.jit.tape import CACHE_LINE, Array, Operation, Shape, Tape, view_at
+from potatolemon.jit.recording import CACHE_LINE, Operation, Recording, view_at
 from potatolemon.jit.tiles import Tiles
+from potatolemon.support.arrays import Array, Shape
 from potatolemon.support.parallel import cut
 
 # The heights of a tile, by its width in vectors: twelve sums and the factors fit in 16 registers.
@@ -39,7 +40,7 @@ def offsets(shape: Shape, strides: Shape) -> Array:
     return np.append(table, table[-1])
 
 
-def product(operation: Operation, tape: Tape, pieces: int) -> list[list[Call]]:
+def product(operation: Operation, recording: Recording, pieces: int) -> list[list[Call]]:
     """Return the calls for `out = a @ b + start`, a list for each piece."""
     _, out, (a, b, *given), _ = operation
     batch, (inner, columns) = b.ndim - 2, b.shape[-2:]
@@ -59,7 +60,7 @@ def product(operation: Operation, tape: Tape, pieces: int) -> list[list[Call]]:
         parts = [whole.of_rows(part) for part in cut(whole.height, pieces, 2)]
     else:
         parts = [whole.of_columns(part) for part in cut(columns, pieces, 2 * whole.lanes)]
-    return [part.calls(tape) for part in parts]
+    return [part.calls(recording) for part in parts]
 
 
 @functools.lru_cache(256)
@@ -116,21 +117,21 @@ class Product(NamedTuple):
         start = self.out if part.start else self.start
         return Product(self.out, start, self.a, self.a_columns[part], self.b[..., part, :])
 
-    def calls(self, tape: Tape) -> list[Call]:
+    def calls(self, recording: Recording) -> list[Call]:
         b, (width, last) = self.b, self.widths()
         inner, columns = b.shape[-2:]
         if b.ndim > 2 and inner * columns * b.itemsize > _BLOCK_BYTES:
-            return [call for i in range(len(b)) for call in self.of_batch(i).calls(tape)]
+            return [call for i in range(len(b)) for call in self.of_batch(i).calls(recording)]
         # A single row uses `b` once, and so reads it best in the order in which it lies.
         across = max(width, last) if self.height > 2 else columns
         blocks = min(-(-inner * across * b.itemsize // _PANEL_BYTES), inner // 8)
         if blocks > 1:
             parts = map(self.of_terms, cut(inner, blocks))
-            return [call for part in parts for call in part.calls(tape)]
+            return [call for part in parts for call in part.calls(recording)]
         if b.ndim == 2 and columns >= 2 * _PACK_FROM and self.has_distant_columns():
             rows = cut(self.height, -(-self.height * inner * b.itemsize // _BLOCK_BYTES), 6)
-            return [call for part in rows for call in self.of_rows(part).with_a_packed(tape)]
-        return self.by_panels(tape)
+            return [call for part in rows for call in self.of_rows(part).with_a_packed(recording)]
+        return self.by_panels(recording)
 
     def has_distant_columns(self) -> bool:
         """Say if `a` is a transposed matrix that is spread too widely for the caches."""
@@ -138,28 +139,30 @@ class Product(NamedTuple):
         transposed = a.ndim == 2 and a.strides[0] == a.itemsize and self.height >= _PACK_FROM
         return transposed and len(self.b) * a.strides[1] > _BLOCK_BYTES // 2
 
-    def with_a_packed(self, tape: Tape) -> list[Call]:
+    def with_a_packed(self, recording: Recording) -> list[Call]:
         (a, rows), shape = self.a, (self.height, len(self.b))
         block = view_at(a, shape, a.strides, int(rows[0] + self.a_columns[0])).T
         # Lines that lie an odd number apart spread over the whole cache.
         lines = -(-self.height * a.itemsize // CACHE_LINE) | 1
-        copy = tape.temporary((len(block), lines * CACHE_LINE // a.itemsize), a.dtype)
+        copy = recording.temporary((len(block), lines * CACHE_LINE // a.itemsize), a.dtype)
         copy = copy[:, : self.height].T
         rows, columns = (offsets((n,), (stride,)) for n, stride in zip(shape, copy.strides))
         packed = self._replace(a=Matrix(copy, rows), a_columns=columns)
-        return [*copying(copy.T, block), *packed.by_panels(tape)]
+        return [*copying(copy.T, block), *packed.by_panels(recording)]
 
-    def by_panels(self, tape: Tape) -> list[Call]:
+    def by_panels(self, recording: Recording) -> list[Call]:
         b, (width, last) = self.b, self.widths()
         in_rows, columns = b.shape[-1] == 1 or b.strides[-1] == b.itemsize, b.shape[-1]
         large = b.ndim == 2 and len(b) * max(map(abs, b.strides)) > 2 * _PANEL_BYTES
         if large and columns > last and (self.height >= _PACK_FROM or not in_rows):
             edges = itertools.pairwise([*range(0, columns - last + 1, width), columns])
-            return [call for a, z in edges for call in self.of_columns(slice(a, z)).packed(tape)]
-        return self.tiled() if in_rows else self.packed(tape)
+            return [
+                call for a, z in edges for call in self.of_columns(slice(a, z)).packed(recording)
+            ]
+        return self.tiled() if in_rows else self.packed(recording)
 
-    def packed(self, tape: Tape) -> list[Call]:
-        copy = tape.temporary(self.b.shape, self.b.dtype)
+    def packed(self, recording: Recording) -> list[Call]:
+        copy = recording.temporary(self.b.shape, self.b.dtype)
         return [*copying(copy, self.b), *self._replace(b=copy).tiled()]
 
     def tiled(self) -> list[Call]:

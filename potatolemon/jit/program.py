@@ -1,4 +1,4 @@
-"""A tape as a table of calls to machine code, ready to run many times."""
+"""A recording as a table of calls to machine code, ready to run many times."""
 
 import itertools
 import struct
@@ -11,8 +11,16 @@ from potatolemon.jit import worker
 from potatolemon.jit.listing import listing
 from potatolemon.jit.machine import addresses
 from potatolemon.jit.memory import lay_out
+from potatolemon.jit.recording import (
+    FaultError,
+    Recording,
+    RecordingError,
+    address,
+    allocate,
+    owner,
+)
 from potatolemon.jit.schedule import schedule
-from potatolemon.jit.tape import Array, FaultError, RecordingError, Tape, address, allocate, owner
+from potatolemon.support.arrays import Array
 
 # A call finds each array by a stream and a distance. A stream is an address that is given for each
 # run, and moves on by its stride after each step. After these two come inputs, outputs and draws.
@@ -22,20 +30,22 @@ _NOWHERE, _WORKSPACE = 0, 1
 class Program:
     """One step. It holds no memory of its own, so several threads can run it at once."""
 
-    def __init__(self, tape: Tape, threads: int) -> None:
-        stages = schedule(tape, min(threads, worker.MOST_THREADS))
+    def __init__(self, recording: Recording, threads: int) -> None:
+        stages = schedule(recording, min(threads, worker.MOST_THREADS))
         calls = [call for stage in stages for piece in stage for call in piece]
         kernels = addresses([worker.Worker(), *(call.kernel for call in calls)])
-        distances, self.workspace_bytes = lay_out(stages, tape.temporaries)
+        distances, self.workspace_bytes = lay_out(stages, recording.temporaries)
         # For each owner of memory: its stream, and what to add to an address for the distance.
-        homes = {k: (_WORKSPACE, at - address(tape.temporaries[k])) for k, at in distances.items()}
-        homes[owner(tape.failed)] = _WORKSPACE, -address(tape.failed)
+        homes = {
+            k: (_WORKSPACE, at - address(recording.temporaries[k])) for k, at in distances.items()
+        }
+        homes[owner(recording.failed)] = _WORKSPACE, -address(recording.failed)
         self.strides = [0, 0]
-        for array in *tape.inputs, *tape.outputs:
+        for array in *recording.inputs, *recording.outputs:
             homes[owner(array)] = len(self.strides), -address(array)
-            self.strides.append(0 if owner(array) in tape.sources else array.nbytes)
+            self.strides.append(0 if owner(array) in recording.sources else array.nbytes)
         self.strides.append(0)
-        for draw in tape.draws:  # which share one stream, to be drawn in the generator's order
+        for draw in recording.draws:  # which share one stream, to be drawn in the generator's order
             homes[owner(draw)] = len(self.strides) - 1, self.strides[-1] - address(draw)
             self.strides[-1] += draw.nbytes
         if len(self.strides) > worker.MOST_STREAMS:
@@ -61,9 +71,9 @@ class Program:
         self.stages[:, 0] = [len(stage) for stage in stages]
         self.stride_table = np.array(self.strides, np.int64)
         self.threads = max([1, *map(len, stages)])
-        self.inputs = [array.dtype for array in tape.inputs]
-        self.outputs = [(np.atleast_1d(array).shape, array.dtype) for array in tape.outputs]
-        self.log = tape.log
+        self.inputs = [array.dtype for array in recording.inputs]
+        self.outputs = [(np.atleast_1d(array).shape, array.dtype) for array in recording.outputs]
+        self.log = recording.log
         self.order = [
             [(call.kernel, call.arrays[0].shape, len(stage)) for call in stage[0]]
             for stage in stages
@@ -94,7 +104,7 @@ class Workspaces:
 class Run:
     """Some steps of one program, then some of the next, along the same streams.
 
-    Each input and output holds the rows of one step after those of another. For `Rows`, pass the
+    Each input and output holds the rows of one step after those of another. For `Gather`, pass the
     source and then the numbers.
     """
 

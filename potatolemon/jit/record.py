@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from potatolemon.jit import functions  # noqa: F401  (which gives stand-ins their functions)
+from potatolemon.jit.recording import Gather, Recording, allocate, owner, place
 from potatolemon.jit.standin import StandIn, assign, empty, operand, refuse, write
-from potatolemon.jit.tape import Array, Rows, Tape, allocate, owner, place
+from potatolemon.support.arrays import Array
 
 Draw = tuple[str, int, np.dtype[Any]]  # a generator's method, how many numbers, and their dtype
 
@@ -21,64 +22,68 @@ def record(
     state: Sequence[Array] = (),
     unused: Sequence[Any] = (),
     twice: bool = True,
-) -> Tape:
+) -> Recording:
     """Record `function(*examples)`, which returns a sequence of arrays and may update `state`.
 
-    Arrays, `Rows` and floats among the examples become the tape's inputs. The function is copied
-    with all that it holds, except the `unused` objects. Running it `twice` shows whether it does
-    the same each time.
+    Each array, `Gather` and float among the examples becomes an input. The function is copied with
+    all that it holds, except the `unused` objects. Running it `twice` shows whether it does the
+    same each time.
     """
-    tape = Tape(state)
+    recording = Recording(state)
     try:  # in this copy, every reference to an array of the state leads to a stand-in
         function = copy.deepcopy(
             function,
-            {id(a): StandIn(tape, a, place(a)) for a in state} | dict.fromkeys(map(id, unused)),
+            {id(a): StandIn(recording, a, place(a)) for a in state}
+            | dict.fromkeys(map(id, unused)),
         )
     except TypeError as error:
         refuse(f"code that holds something that can't be copied: {error}")
-    run(function, examples, tape)
+    run(function, examples, recording)
     if twice:
-        first = tape.log
-        tape.rewind(first[: len(state)])
-        run(function, examples, tape)
-        if tape.log != first:
+        first = recording.log
+        recording.rewind(first[: len(state)])
+        run(function, examples, recording)
+        if recording.log != first:
             refuse(
                 "code that does something else each time it runs",
                 "It may draw from np.random, count its calls, or keep an array between them.",
             )
-    return tape
+    return recording
 
 
-def run(function: Any, examples: Sequence[Any], tape: Tape) -> None:
-    results = list(function(*[argument(tape, example) for example in examples]))
-    if tape.faults:
-        failed = StandIn(tape, tape.failed, "failed")
-        failed[...] = functools.reduce(operator.or_, tape.faults, failed)
+def run(function: Any, examples: Sequence[Any], recording: Recording) -> None:
+    results = list(function(*[argument(recording, example) for example in examples]))
+    if recording.faults:
+        failed = StandIn(recording, recording.failed, "failed")
+        failed[...] = functools.reduce(operator.or_, recording.faults, failed)
     for given in results:
-        result = operand(tape, given, np.result_type(getattr(given, "dtype", given)))
-        tape.outputs.append(allocate(result.shape, result.dtype))
-        assign(StandIn(tape, tape.outputs[-1], "output"), result)
+        result = operand(recording, given, np.result_type(getattr(given, "dtype", given)))
+        recording.outputs.append(allocate(result.shape, result.dtype))
+        assign(StandIn(recording, recording.outputs[-1], "output"), result)
 
 
-def argument(tape: Tape, example: Any) -> Any:
+def argument(recording: Recording, example: Any) -> Any:
     if isinstance(example, np.random.Generator):
-        return Draws(tape)
-    if isinstance(example, Rows):
-        source, numbers = argument(tape, example.source[:1]), argument(tape, example.numbers)
-        tape.sources.add(owner(source.array))
-        rows = empty(tape, (len(numbers), *source.shape[1:]), example.dtype)
+        return Draws(recording)
+    if isinstance(example, Gather):
+        source, numbers = (
+            argument(recording, example.source[:1]),
+            argument(recording, example.numbers),
+        )
+        recording.sources.add(owner(source.array))
+        rows = empty(recording, (len(numbers), *source.shape[1:]), example.dtype)
         offsets = (numbers * source.array.nbytes).reshape(-1, *[1] * (source.ndim - 1))
         return write("take", rows, source, offsets, source)
     if not isinstance(example, np.ndarray | float):
         return example
-    return new_input(tape, example)
+    return new_input(recording, example)
 
 
-def new_input(tape: Tape, example: Array | float) -> StandIn:
+def new_input(recording: Recording, example: Array | float) -> StandIn:
     array = allocate(np.shape(example), np.result_type(example))
     array.flags.writeable = False
-    tape.inputs.append(array)
-    standin = StandIn(tape, array, "input")
+    recording.inputs.append(array)
+    standin = StandIn(recording, array, "input")
     standin.weak = standin.scalar = isinstance(example, float)
     return standin
 
@@ -86,15 +91,15 @@ def new_input(tape: Tape, example: Array | float) -> StandIn:
 class Draws:
     """Stands in for a random generator. The numbers are drawn before each run of the program."""
 
-    def __init__(self, tape: Tape) -> None:
-        self.tape = tape
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
         self.calls: list[Draw] = []
 
     def _draw(self, method: str, size: Any, dtype: Any) -> Any:
         array = allocate(np.broadcast_shapes(() if size is None else size), np.float32)
-        self.tape.draws.append(array)
+        self.recording.draws.append(array)
         self.calls.append((method, array.size, np.dtype(dtype)))
-        return StandIn(self.tape, array, "draw").astype(dtype, copy=False)
+        return StandIn(self.recording, array, "draw").astype(dtype, copy=False)
 
     def random(self, size: Any = None, dtype: Any = np.float64) -> Any:
         return self._draw("random", size, dtype)
@@ -116,7 +121,7 @@ def _size(size: Any, *parameters: Any) -> Any:
     return np.broadcast_shapes(*map(np.shape, parameters)) if size is None else size
 
 
-class Replay:
+class Drawn:
     """Gives a program the numbers that its recorded calls would have drawn, rounded to float32."""
 
     def __init__(self, rng: np.random.Generator, calls: list[Draw]) -> None:

@@ -10,10 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-Array = NDArray[Any]
-Shape = tuple[int, ...]
+from potatolemon.support.arrays import Array, Shape
 
 CACHE_LINE = 64
 
@@ -23,7 +22,7 @@ class RecordingError(TypeError):
 
 
 class FaultError(IndexError):
-    """A run has met an index that is out of bounds, or another of its tape's `faults`."""
+    """A run has met an index that is out of bounds, or another of its recording's `faults`."""
 
 
 REDUCTIONS: dict[str, Any] = {
@@ -56,10 +55,10 @@ class Operation(NamedTuple):
     name: str
     out: Array
     inputs: tuple[Array, ...]
-    lane: tuple[int, ...] = ()  # which call of `Tape.map` it comes from, and which piece of that
+    lane: tuple[int, ...] = ()  # its call of `Recording.map`, and its piece of that
 
 
-class Rows(NamedTuple):
+class Gather(NamedTuple):
     """An input that means `source[numbers].astype(dtype)`, left for the compiled code to fetch."""
 
     source: Array
@@ -67,7 +66,7 @@ class Rows(NamedTuple):
     dtype: np.dtype[Any]
 
 
-class Tape:
+class Recording:
     """One run of a function that updates the arrays of `state` in place."""
 
     def __init__(self, state: Sequence[Array]) -> None:
@@ -86,7 +85,7 @@ class Tape:
         self.outputs: list[Array] = []
         self.faults: list[Any] = []  # conditions that must not hold, such as a wrong index
         self.lane: tuple[int, ...] = ()
-        self.sources: set[int] = set()  # by `owner`, the inputs that `Rows` are fetched from
+        self.sources: set[int] = set()  # by `owner`, the inputs that `Gather` are fetched from
 
     def note(self, *event: object) -> int:
         """Log an event, and return a number by which later events can refer to it."""

@@ -12,18 +12,19 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from potatolemon.jit.tape import Array, RecordingError, allocate
+from potatolemon.jit.recording import RecordingError, allocate
 from potatolemon.support import nest, parallel
+from potatolemon.support.arrays import Array
 from potatolemon.support.lookalike import Lookalike, Options, add_in_place_operators, astype
 from potatolemon.support.shortcuts import REAL
 
-Call = tuple[Callable[..., Any], list[Any]]
+NumPyCall = tuple[Callable[..., Any], list[Any]]
 _METHODS: dict[Any, Any] = {np.dot: np.ndarray.dot, np.take: np.ndarray.take}  # quicker to call
 
 
 class Notes:
     def __init__(self) -> None:
-        self.calls: list[Call] = []
+        self.calls: list[NumPyCall] = []
         self.spare: defaultdict[Any, list[Array]] = defaultdict(list)  # memory that is free again
         self.spare_by_lane: defaultdict[int, Any] = defaultdict(lambda: defaultdict(list))
         self.lent: list[Any] = []  # arrays that a user's code may keep, so they are never spare
@@ -154,12 +155,12 @@ REAL.add(Noted)
 add_in_place_operators(Noted)
 
 
-def run(calls: list[Call]) -> None:
+def run(calls: list[NumPyCall]) -> None:
     for function, arguments in calls:
         function(*arguments)
 
 
-def _side_by_side(lanes: list[list[Call]]) -> None:
+def _side_by_side(lanes: list[list[NumPyCall]]) -> None:
     with parallel.team() as team:
         team.map(run, lanes)
 
@@ -168,7 +169,7 @@ def _array_of(value: Any) -> Any:
     return value.array if type(value) is Noted else value
 
 
-def _quickest(call: Any, given: Any, out: Array) -> Call:
+def _quickest(call: Any, given: Any, out: Array) -> NumPyCall:
     """Choose the spelling with least overhead. NumPy converts a Python number anew at each call."""
     if call is np.matmul and out.ndim == given[0].ndim == given[1].ndim == 2 and out.size < 32_000:
         call = np.ndarray.dot if np.array_equal(given[0].dot(given[1]), out) else call

@@ -7,8 +7,8 @@ from potatolemon.jit.code import Call
 from potatolemon.jit.fuse import Group, fuse
 from potatolemon.jit.loops import fused, indexed
 from potatolemon.jit.product import product
+from potatolemon.jit.recording import Recording
 from potatolemon.jit.simplify import SHARED_FROM, Readers, simplified
-from potatolemon.jit.tape import Tape
 
 Stage = list[list[Call]]  # the calls of each piece
 
@@ -17,11 +17,13 @@ _MULTIPLICATIONS = 36  # that a matrix product does in that time
 _FETCHED = 4  # the work of fetching one element by its index
 
 
-def schedule(tape: Tape, threads: int) -> list[Stage]:
-    """Share out the lanes that the tape has side by side, and cut up large operations elsewhere."""
-    readers, lowered = Readers(tape), []
-    for group in reversed(fuse(simplified(tape))):
-        lowered.append((group.lane, _pieces(group, tape, readers, 1 if group.lane else threads)))
+def schedule(recording: Recording, threads: int) -> list[Stage]:
+    """Share out the lanes that were recorded side by side, and cut up other large operations."""
+    readers, lowered = Readers(recording), []
+    for group in reversed(fuse(simplified(recording))):
+        lowered.append(
+            (group.lane, _pieces(group, recording, readers, 1 if group.lane else threads))
+        )
         for operation in group.operations:
             readers.add(operation)
 
@@ -42,7 +44,7 @@ def schedule(tape: Tape, threads: int) -> list[Stage]:
     return stages
 
 
-def _pieces(group: Group, tape: Tape, readers: Readers, threads: int) -> Stage:
+def _pieces(group: Group, recording: Recording, readers: Readers, threads: int) -> Stage:
     first = group.operations[0]
     work = first.out.size * (_FETCHED if first.name == "take" else 1)
     if first.name == "dot":
@@ -51,5 +53,5 @@ def _pieces(group: Group, tape: Tape, readers: Readers, threads: int) -> Stage:
     # Each further thread has less to gain, and as much to wait for.
     count = min(threads, 1 + math.isqrt(work // SHARED_FROM))
     if first.name == "dot":
-        return product(first, tape, count)
+        return product(first, recording, count)
     return indexed(first, count) if group.alone else fused(group.operations, readers.need, count)

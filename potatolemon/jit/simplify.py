@@ -1,4 +1,4 @@
-"""Rewriting a tape so that it moves less data. Each pass may be left out."""
+"""Rewriting a recording so that it moves less data. Each pass may be left out."""
 
 import itertools
 import math
@@ -6,14 +6,15 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from potatolemon.jit.tape import Array, Operation, Tape, address, owner, place, view_at
+from potatolemon.jit.recording import Operation, Recording, address, owner, place, view_at
+from potatolemon.support.arrays import Array
 
 SHARED_FROM = 14_000  # elements of an array. With fewer, a second core costs more than it saves
 _TWO_CACHES = 400_000  # elements that the caches of two cores can hold
 
 
-def simplified(tape: Tape) -> list[Operation]:
-    operations = tape.operations
+def simplified(recording: Recording) -> list[Operation]:
+    operations = recording.operations
     for rewrite in (
         read_through_copies,
         without_unused,
@@ -22,39 +23,39 @@ def simplified(tape: Tape) -> list[Operation]:
         halve_long_products,
         compute_in_place,
     ):
-        operations = rewrite(operations, tape)
+        operations = rewrite(operations, recording)
     return operations
 
 
-def fills(array: Array, tape: Tape) -> bool:
+def fills(array: Array, recording: Recording) -> bool:
     """Say if an array is the whole of a temporary, in its own order."""
-    whole = tape.temporaries.get(owner(array))
+    whole = recording.temporaries.get(owner(array))
     return whole is not None and array.size == whole.size and array.flags.c_contiguous
 
 
-def read_through_copies(operations: list[Operation], tape: Tape) -> list[Operation]:
+def read_through_copies(operations: list[Operation], recording: Recording) -> list[Operation]:
     """A product can read its left side wherever it lies, so a copy into a matrix is wasted."""
     last_write = {owner(one.out): i for i, one in enumerate(operations)}
     originals: dict[int, Array] = {}
     rewritten = []
     for i, operation in enumerate(operations):
         name, out, (first, *others), _ = operation
-        if name == "copy" and fills(out, tape) and last_write[owner(out)] == i:
+        if name == "copy" and fills(out, recording) and last_write[owner(out)] == i:
             alike = (first.shape, first.dtype) == (out.shape, out.dtype)
             if alike and last_write.get(owner(first), -1) < i:  # so both stay as they are
                 originals[owner(out)] = first
         elif name == "dot" and first.ndim == 2 and owner(first) in originals:
-            first = _as_rows_then_columns(originals[owner(first)], first, tape)
+            first = _as_rows_then_columns(originals[owner(first)], first, recording)
         rewritten.append(operation._replace(inputs=(first, *others)))
     return rewritten
 
 
-def _as_rows_then_columns(original: Array, matrix: Array, tape: Tape) -> Array:
+def _as_rows_then_columns(original: Array, matrix: Array, recording: Recording) -> Array:
     """View `original` with the axes of its copy `matrix`'s rows first, or else return the copy."""
     sizes = [math.prod(original.shape[:axes]) for axes in range(original.ndim + 1)]
-    if fills(matrix, tape) and len(matrix) in sizes:
+    if fills(matrix, recording) and len(matrix) in sizes:
         view = original
-    elif fills(matrix.T, tape) and len(matrix.T) in sizes:
+    elif fills(matrix.T, recording) and len(matrix.T) in sizes:
         view = original.transpose(np.roll(range(original.ndim), -sizes.index(len(matrix.T))))
     else:
         return matrix
@@ -64,8 +65,8 @@ def _as_rows_then_columns(original: Array, matrix: Array, tape: Tape) -> Array:
 class Readers:
     """The arrays that are read later on, for a pass that goes backwards."""
 
-    def __init__(self, tape: Tape) -> None:
-        self.temporaries = tape.temporaries
+    def __init__(self, recording: Recording) -> None:
+        self.temporaries = recording.temporaries
         self.arrays: defaultdict[int, list[Array]] = defaultdict(list)
 
     def add(self, operation: Operation) -> None:
@@ -79,8 +80,8 @@ class Readers:
         )
 
 
-def without_unused(operations: list[Operation], tape: Tape) -> list[Operation]:
-    readers, kept = Readers(tape), []
+def without_unused(operations: list[Operation], recording: Recording) -> list[Operation]:
+    readers, kept = Readers(recording), []
     for operation in reversed(operations):
         if operation.out.size and readers.need(operation.out):
             readers.add(operation)
@@ -88,20 +89,20 @@ def without_unused(operations: list[Operation], tape: Tape) -> list[Operation]:
     return kept[::-1]
 
 
-def turn_narrow_products(operations: list[Operation], tape: Tape) -> list[Operation]:
+def turn_narrow_products(operations: list[Operation], recording: Recording) -> list[Operation]:
     """A result of two or three columns leaves most of each vector empty, unlike its transpose."""
     rewritten = []
     for operation in operations:
         name, out, inputs, lane = operation
         if name == "dot" and out.shape[-1] <= 3 and inputs[0].ndim == 2:
-            turned = tape.temporary(out.shape[::-1], out.dtype)
+            turned = recording.temporary(out.shape[::-1], out.dtype)
             rewritten.append(Operation(name, turned, (inputs[1].T, inputs[0].T), lane))
             operation = Operation("copy", out, (turned.T,), lane)
         rewritten.append(operation)
     return rewritten
 
 
-def halve_long_products(operations: list[Operation], tape: Tape) -> list[Operation]:
+def halve_long_products(operations: list[Operation], recording: Recording) -> list[Operation]:
     """With few rows in `a`, the time goes to fetching `b`. Other work on `b` is cut between its
     rows, so this is too: each half then stays in one core's cache, from step to step.
     """
@@ -112,8 +113,8 @@ def halve_long_products(operations: list[Operation], tape: Tape) -> list[Operati
             rewritten.append(operation)
             continue
         b = others[0]
-        half, fork = len(b) // 2, -len(rewritten) - 1  # the tape's own forks are positive
-        first, second = (tape.temporary(out.shape, out.dtype) for _ in range(2))
+        half, fork = len(b) // 2, -len(rewritten) - 1  # the recording's own forks are positive
+        first, second = (recording.temporary(out.shape, out.dtype) for _ in range(2))
         rewritten += [
             Operation(name, first, (a[:, :half], b[:half], *others[1:]), (fork, 0)),
             Operation(name, second, (a[:, half:], b[half:]), (fork, 1)),
@@ -127,7 +128,7 @@ def _is_long(a: Array, b: Array) -> bool:
     return few_rows and b.flags.c_contiguous and SHARED_FROM <= b.size < _TWO_CACHES
 
 
-def add_in_products(operations: list[Operation], tape: Tape) -> list[Operation]:
+def add_in_products(operations: list[Operation], recording: Recording) -> list[Operation]:
     """For `a @ b + c`, the product's sums may as well start from c as from 0."""
     reads = Counter(owner(array) for one in operations for array in one.inputs)
     rewritten = operations[:1]
@@ -138,7 +139,7 @@ def add_in_products(operations: list[Operation], tape: Tape) -> list[Operation]:
             continue
         (a, b), out = product.inputs, operation.out
         result, start = sorted(operation.inputs, key=lambda x: owner(x) != owner(product.out))
-        if owner(result) != owner(product.out) or not (fills(result, tape) and out.ndim):
+        if owner(result) != owner(product.out) or not (fills(result, recording) and out.ndim):
             continue
         start = np.broadcast_to(start, out.shape)
         same_rows = (out.shape[: b.ndim - 2], out.shape[-1]) == (b.shape[:-2], b.shape[-1])
@@ -150,17 +151,17 @@ def add_in_products(operations: list[Operation], tape: Tape) -> list[Operation]:
     return rewritten
 
 
-def compute_in_place(operations: list[Operation], tape: Tape) -> list[Operation]:
+def compute_in_place(operations: list[Operation], recording: Recording) -> list[Operation]:
     """A temporary that ends by being copied to fresh memory can live there from the start."""
     last_use = {owner(a): i for i, one in enumerate(operations) for a in (one.out, *one.inputs)}
-    ours = {*tape.temporaries, *map(owner, tape.outputs)}
+    ours = {*recording.temporaries, *map(owner, recording.outputs)}
     touched: defaultdict[int, list[Array]] = defaultdict(list)
     homes: dict[int, Array] = {}
     kept = []
     for i, operation in enumerate(operations):
         name, out, (source, *_), _ = operation
         alike = name == "copy" and (out.size, out.dtype) == (source.size, source.dtype)
-        moves = alike and fills(source, tape) and last_use[owner(source)] == i
+        moves = alike and fills(source, recording) and last_use[owner(source)] == i
         moves = moves and out.flags.c_contiguous and owner(out) in ours
         if moves and not any(np.may_share_memory(out, one) for one in touched[owner(out)]):
             homes[owner(source)] = out
@@ -171,7 +172,7 @@ def compute_in_place(operations: list[Operation], tape: Tape) -> list[Operation]
 
     def moved(array: Array) -> Array:
         while (key := owner(array)) in homes:
-            offset = address(array) - address(tape.temporaries[key])
+            offset = address(array) - address(recording.temporaries[key])
             array = view_at(homes[key], array.shape, array.strides, offset)
         return array
 

@@ -1,6 +1,6 @@
 """Arrays that take notes instead of computing.
 
-A stand-in answers each NumPy call by adding an operation to the tape and returning another stand-in
+A stand-in answers each NumPy call by recording an operation and returning another stand-in
 of the right shape and dtype, so unchanged NumPy code records itself.
 """
 
@@ -12,17 +12,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from potatolemon.jit.tape import (
-    Array,
-    Operation,
-    RecordingError,
-    Shape,
-    Tape,
-    address,
-    place,
-    view_at,
-)
-from potatolemon.support.composites import is_basic, parts_of
+from potatolemon.jit.recording import Operation, Recording, RecordingError, address, place, view_at
+from potatolemon.support.arrays import Array, Shape
+from potatolemon.support.composites import index_parts, is_basic
 from potatolemon.support.lookalike import Lookalike, Options, add_in_place_operators
 
 # `pow` is slow, so its usual cases are spelt out.
@@ -37,11 +29,11 @@ class StandIn(Lookalike):
     scalar = False  # like a NumPy scalar, it never changes: `a += 1` makes a new one
     weak = False  # like a Python float, it takes the precision of the array that it meets
 
-    def __init__(self, tape: Tape, array: Array, *origin: object) -> None:
+    def __init__(self, recording: Recording, array: Array, *origin: object) -> None:
         """`origin` is whatever tells this array from others, for comparing two recordings."""
-        self.tape, self.array = tape, array
+        self.recording, self.array = recording, array
         self.shape, self.dtype = array.shape, array.dtype
-        self.number = tape.note(self.shape, self.dtype, origin)
+        self.number = recording.note(self.shape, self.dtype, origin)
 
     def handle(self, function: Any, args: tuple[Any, ...], options: Options) -> Any:
         out = options.pop("out", None)
@@ -59,7 +51,7 @@ class StandIn(Lookalike):
         from_numpy = getattr(np, function.__name__, None) is function  # SciPy has ufuncs too
         if function.nout > 1 or not from_numpy:
             refuse(f"the function {function.__name__}")
-        return call(elementwise, function, args, self.tape, **options)
+        return call(elementwise, function, args, self.recording, **options)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not callable(getattr(np.ndarray, name, None)):
@@ -86,10 +78,10 @@ class StandIn(Lookalike):
 
     def view_as(self, array: Array) -> StandIn:
         offset = address(array) - address(self.array)
-        return StandIn(self.tape, array, self.number, offset, array.strides)
+        return StandIn(self.recording, array, self.number, offset, array.strides)
 
     def __getitem__(self, index: Any) -> StandIn:
-        parts = parts_of(index)
+        parts = index_parts(index)
         if not all(map(is_basic, parts)):
             return self.primitive(operator.getitem, (self, index), {})  # type: ignore[no-any-return]
         if ... in parts:
@@ -100,7 +92,7 @@ class StandIn(Lookalike):
     def __setitem__(self, index: Any, value: Any) -> None:
         if isinstance(index, StandIn) and index.shape == self.shape and np.ndim(value) == 0:
             index, value = ..., np.where(index.astype(bool), value, self)
-        parts = parts_of(index)
+        parts = index_parts(index)
         if not all(map(is_basic, parts)):
             refuse("assigning through an array of indices", "Use np.where or np.add.at.")
         assign(self[parts if any(p is ... for p in parts) else (*parts, ...)], value)
@@ -123,7 +115,7 @@ class StandIn(Lookalike):
     def astype(self, dtype: Any, copy: bool = True) -> StandIn:
         if not copy and dtype == self.dtype:
             return self
-        return assign(empty(self.tape, self.shape, dtype), self)
+        return assign(empty(self.recording, self.shape, dtype), self)
 
     def copy(self) -> StandIn:
         return self.astype(self.dtype)
@@ -150,24 +142,28 @@ def call(ours: Callable[..., Any], function: Any, /, *args: Any, **options: Any)
         raise RecordingError(f"Can't record this call of {name}: {error}") from error
 
 
-def empty(tape: Tape, shape: Shape, dtype: Any) -> StandIn:
-    return StandIn(tape, tape.temporary(shape, dtype))
+def empty(recording: Recording, shape: Shape, dtype: Any) -> StandIn:
+    return StandIn(recording, recording.temporary(shape, dtype))
 
 
-def operand(tape: Tape, value: Any, dtype: Any) -> StandIn:
+def operand(recording: Recording, value: Any, dtype: Any) -> StandIn:
     """`value` as a stand-in of the given dtype. Anything but a stand-in is a constant."""
     if isinstance(value, StandIn):
         return value.astype(dtype, copy=False)
-    if isinstance(value, np.ndarray) and any(np.may_share_memory(value, a) for a in tape.state):
-        return operand(tape, StandIn(tape, value, place(value)), dtype)  # reached by a closure
+    if isinstance(value, np.ndarray) and any(
+        np.may_share_memory(value, a) for a in recording.state
+    ):
+        return operand(
+            recording, StandIn(recording, value, place(value)), dtype
+        )  # reached by a closure
     constant = np.array(value, dtype, order="C")
-    return StandIn(tape, constant, constant.tobytes())
+    return StandIn(recording, constant, constant.tobytes())
 
 
 def write(name: str, out: StandIn, *inputs: StandIn) -> StandIn:
-    out.tape.note(name, out.number, [value.number for value in inputs])
+    out.recording.note(name, out.number, [value.number for value in inputs])
     arrays = tuple([value.array for value in inputs])
-    out.tape.operations.append(Operation(name, out.array, arrays, out.tape.lane))
+    out.recording.operations.append(Operation(name, out.array, arrays, out.recording.lane))
     return out
 
 
@@ -175,7 +171,7 @@ def assign(out: Any, value: Any) -> StandIn:
     """`out[...] = value`."""
     if not isinstance(out, StandIn) or not out.array.flags.writeable:
         refuse("writing to an array that is not the step's own", "Make it with np.zeros_like.")
-    source = value if isinstance(value, StandIn) else operand(out.tape, value, out.dtype)
+    source = value if isinstance(value, StandIn) else operand(out.recording, value, out.dtype)
     if source.shape not in (out.shape, ()):
         while source.ndim > out.ndim and len(source) == 1:
             source = source[0, ...]
@@ -197,12 +193,14 @@ def deliver(result: StandIn, out: Any) -> StandIn:
     return assign(out, result)
 
 
-def apply(tape: Tape, name: str, inputs: Any, dtypes: Any, out: Any = None) -> StandIn:
+def apply(recording: Recording, name: str, inputs: Any, dtypes: Any, out: Any = None) -> StandIn:
     """Record an elementwise operation. `dtypes` has one entry per input, then the result's.
 
     The result goes straight to `out` if that changes nothing, and otherwise to a new array.
     """
-    values = [operand(tape, value, dtype) for value, dtype in zip(inputs, dtypes, strict=False)]
+    values = [
+        operand(recording, value, dtype) for value, dtype in zip(inputs, dtypes, strict=False)
+    ]
     shapes = {value.shape for value in values if value.shape} or {()}
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     fits = isinstance(out, StandIn) and (out.shape, out.dtype) == (shape, dtypes[-1])
@@ -210,7 +208,7 @@ def apply(tape: Tape, name: str, inputs: Any, dtypes: Any, out: Any = None) -> S
         overlapping = (v.array for v in values if np.may_share_memory(v.array, out.array))
         if all(place(array) == place(out.array) for array in overlapping):
             return write(name, out, *values)
-    return write(name, empty(tape, shape, dtypes[-1]), *values)
+    return write(name, empty(recording, shape, dtypes[-1]), *values)
 
 
 def kind(value: Any) -> Any:
@@ -221,14 +219,19 @@ def kind(value: Any) -> Any:
 
 
 def elementwise(
-    ufunc: np.ufunc, inputs: Any, tape: Tape, out: Any = None, where: Any = True, dtype: Any = None
+    ufunc: np.ufunc,
+    inputs: Any,
+    recording: Recording,
+    out: Any = None,
+    where: Any = True,
+    dtype: Any = None,
 ) -> StandIn:
     kinds = [kind(value) for value in inputs]
     dtypes = ufunc.resolve_dtypes((*kinds, None), signature=(None,) * ufunc.nin + (dtype,))
     if ufunc is np.power and isinstance(inputs[1], int | float) and inputs[1] in POWERS:
-        result = POWERS[inputs[1]](operand(tape, inputs[0], dtypes[-1]))
+        result = POWERS[inputs[1]](operand(recording, inputs[0], dtypes[-1]))
     else:
-        result = apply(tape, ufunc.__name__, inputs, dtypes, out if where is True else None)
+        result = apply(recording, ufunc.__name__, inputs, dtypes, out if where is True else None)
     if result is out:
         return result  # type: ignore[no-any-return]
     result.weak = result.dtype == float and all(isinstance(k, type) for k in kinds)

@@ -72,8 +72,8 @@ class Tiles(NamedTuple):
         inner: str,
     ) -> list[list[Any]]:
         first = [[self.part(code, row, j) for j in range(len(self.parts()))] for row in starts]
-        sums = [[code.variable(one.type, one.name) for one in row] for row in first]
-        like, b_pointer = first[0][0], code.variable("ptr", b)
+        sums = [[code.local(one.type, one.name) for one in row] for row in first]
+        like, b_pointer = first[0][0], code.local("ptr", b)
         with code.count(inner, never_empty=True) as k:
             column, b_row = code.entry(a_columns, k), b_pointer.get()
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from potatolemon.jit.code import Call, Code, walking
-from potatolemon.jit.tape import Array
 from potatolemon.jit.vectors import element, load
+from potatolemon.support.arrays import Array
 
 _HEIGHT, _WIDTH = 4, 8  # of a block
 

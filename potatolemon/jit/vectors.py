@@ -8,7 +8,7 @@ import numpy as np
 
 from potatolemon.jit.code import Code
 from potatolemon.jit.machine import c_function
-from potatolemon.jit.tape import RecordingError
+from potatolemon.jit.recording import RecordingError
 from potatolemon.support.lookalike import Lookalike, Options, astype
 
 # For floats, signed integers, unsigned integers and booleans.

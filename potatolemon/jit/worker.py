@@ -30,11 +30,11 @@ class Worker(NamedTuple):
 
     def write(self) -> Code:
         code = Code("ptr %job, ptr %starts, ptr %counters, i64 %thread")
-        code.variables.append(f"%streams = alloca [{MOST_STREAMS} x ptr]")
+        code.locals.append(f"%streams = alloca [{MOST_STREAMS} x ptr]")
         streams, parts = code.entry("%job", 0), code.entry("%job", 1)
         with code.count(streams) as s:
             _set_stream(code, s, code.entry("%starts", s, "ptr"))
-        turn, due = code.variable("i64", 0), code.variable("i64", 0)
+        turn, due = code.local("i64", 0), code.local("i64", 0)
         with code.count(parts) as p:
             part = code.at(code.at("%job", 2, "i64"), p, "[4 x i64]")
             steps, count = code.entry(part, 0), code.entry(part, 1)
@@ -71,7 +71,7 @@ def _take_pieces(code: Code, stage: str, turn: str) -> None:
 
 def _make_calls(code: Code, first: str, end: str) -> None:
     """A call is its kernel's address, its own length in words, and the arguments."""
-    place = code.variable("ptr", first)
+    place = code.local("ptr", first)
     top, call = code.label(), place.get()
     with code.when(code.value(f"icmp ne ptr {call}, {end}"), again=top):
         kernel, words = code.entry(call, 0, "ptr"), code.at(call, 2, "i64")
@@ -84,7 +84,7 @@ def _wait(code: Code, due: str) -> None:
         give_way = c_function("SwitchToThread", ctypes.CDLL("kernel32"))
     else:
         give_way = c_function("sched_yield")
-    looks = code.variable("i64", 0)
+    looks = code.local("i64", 0)
     top, done = code.label(), code.value("load atomic i64, ptr %counters seq_cst, align 8")
     with code.when(code.value(f"icmp slt i64 {done}, {due}"), again=top):
         looks.set(code.value(f"add i64 {looks.get()}, 1"))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from potatolemon import activations, initializers, regularizers
-from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.following import value_of
 from potatolemon.autodiff.several import record_several
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.layers.base import Layer
 from potatolemon.layers.dropout import survivors, times
 from potatolemon.layers.masking import require_sequences

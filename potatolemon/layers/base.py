@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from potatolemon.autodiff.following import this_thread
 from potatolemon.autodiff.tape import Tracked
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.layers.calling import Calling, tracked
 from potatolemon.layers.context import Backward, Context, Gradients
+from potatolemon.layers.outside import Outside
 from potatolemon.support import registry
 from potatolemon.support.arrays import Array
 
 
-class Layer(Calling, registry.Configurable):
+class Layer(Calling, Outside, registry.Configurable):
     """Subclass this with `call`, whose gradient is found, or `forward`, which gives its own."""
 
     kind, by_hand = "layer", True

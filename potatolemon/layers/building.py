@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from potatolemon import activations
-from potatolemon.autodiff.following import untracked
+from potatolemon.autodiff.thread import untracked
 from potatolemon.data.reader import RankError
 from potatolemon.layers.symbols import Ending, Symbol, as_shape, batch_of, symbols_in
 from potatolemon.layers.tracing import trace
@@ -89,6 +89,10 @@ class Building(Owner):
 
     def require_ready(self) -> None:
         """Raise if the layer cannot give a meaningful output yet."""
+
+    def require_all_ready(self) -> None:
+        for layer in self.inventory.layers:
+            layer.require_ready()
 
     def connect(self, shape: Shape) -> Shape:
         """Return the shape that `forward` gives for an example. The first call builds the layer."""

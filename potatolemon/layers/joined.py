@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.data.ports import Ports
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.layers import passes
@@ -47,10 +47,6 @@ class Joined(Layer):
     @property
     def reads_sequences(self) -> bool:
         return not self.built and any(layer.handles_masks for layer in self.inventory.layers)
-
-    def require_all_ready(self) -> None:
-        for layer in self.inventory.layers:
-            layer.require_ready()
 
     def sublayers(self) -> list[Any]:
         if "wiring" not in vars(self):

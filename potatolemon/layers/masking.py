@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread, thread_state, value_of
+from potatolemon.autodiff.following import value_of
 from potatolemon.autodiff.tape import Tracked
+from potatolemon.autodiff.thread import apart, this_thread
 from potatolemon.layers.base import Layer
 from potatolemon.layers.calling import with_mask
 from potatolemon.layers.context import Context
@@ -27,7 +28,8 @@ def require_sequences(layer: Layer, shape: Shape, features: int | None = None) -
     if len(example) < 2:
         advice = (
             "If these are steps with one value each, add Reshape((-1, 1)) or pass x[..., None]; if "
-            "they are ids, add an Embedding. A table's columns are no sequence: use Dense."
+            "they are ids, add an Embedding. If a Normalization was adapted to the series itself, "
+            "put Input((steps, features)) before it. A table's columns are no sequence: use Dense."
         )
     elif len(example) > 2:
         advice = (
@@ -60,7 +62,7 @@ class Masking(Layer):
         if x.masked_axes or producer(x) is None:
             return
         context = Context(True, np.random.default_rng(0), nested=True)
-        with thread_state(tapes=(), context=context, tracing=False, added=()):
+        with apart(context):
             arrived = _probe(x, self.mask_value, producer, {}).value
         padding = np.all(arrived == self.mask_value, axis=-1)
         if not padding[1 if padding[0].size > 1 else 0].any():  # row 1, unless it is all real

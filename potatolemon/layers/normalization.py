@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.following import value_of
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.autodiff.variable import Variable
 from potatolemon.layers.base import Layer
 from potatolemon.layers.context import Backward, Context, Gradients

@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import Slices, this_thread, thread_state
+from potatolemon.autodiff.following import Slices
 from potatolemon.autodiff.several import record_several
 from potatolemon.autodiff.tape import GradientTape, Tracked, backpropagate
+from potatolemon.autodiff.thread import this_thread, thread_state
 from potatolemon.layers.calling import as_symbols
 from potatolemon.layers.context import Context, Gradients
 from potatolemon.layers.nodes import Plan, run_nodes
@@ -30,7 +31,7 @@ _FEWEST_ROWS = 8
 _MOST_PIECES = 32
 
 
-class _Draws:
+class _SharedChance:
     """A piece's rows of the random numbers that the whole batch would have drawn."""
 
     def __init__(self, shared: tuple[Any, int, list[Any], Any], rows: slice) -> None:
@@ -126,11 +127,12 @@ class InPieces(Plan):
         shared: Any = context.rng, len(inputs[0]), [], threading.Lock()
         starts = [[_rows_of(x, rows) for x in inputs] for rows in cuts]
         pieces = [
-            _Piece(dict(zip(self.inputs, own)), replace(context, rng=_Draws(shared, rows)))
+            _Piece(dict(zip(self.inputs, own)), replace(context, rng=_SharedChance(shared, rows)))
             for own, rows in zip(starts, cuts)
         ]
         # While a step is recorded, the recorder stands in for the threads and notes the pieces.
-        recorder = getattr(inputs[0].value, "notes", None) or getattr(inputs[0].value, "tape", None)
+        first = inputs[0].value
+        recorder = getattr(first, "notes", None) or getattr(first, "recording", None)
         team_up = functools.partial(contextlib.nullcontext, recorder) if recorder else parallel.team
         with team_up() as team:
             joints = self._forward(pieces, context, team)

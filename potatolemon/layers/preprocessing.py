@@ -129,7 +129,7 @@ class Normalization(Layer):
         mean = origin + sum(offset.sum(axis=0) for offset in offsets) / count
         offsets = (block.reshape(-1, features) - mean for block in table.blocks())
         variance = sum(np.square(offset).sum(axis=0) for offset in offsets) / count
-        variance *= np.sqrt(variance) > 1e-14 * np.abs(mean)  # any less is rounding in a constant
+        variance *= precision.varies(mean, np.sqrt(variance))
 
         self.connect(table.shape[1:])
         if not self.mean.drawn:

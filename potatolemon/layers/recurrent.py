@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from potatolemon import activations, initializers, regularizers
-from potatolemon.autodiff.following import this_thread
 from potatolemon.autodiff.several import record_several
 from potatolemon.autodiff.tape import Tracked
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.layers.base import Layer
 from potatolemon.layers.dropout import survivors, times
 from potatolemon.layers.masking import require_sequences

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import thread_state
-from potatolemon.autodiff.tape import GradientTape, Step, Tracked
+from potatolemon.autodiff.tape import GradientTape, TapeStep, Tracked
+from potatolemon.autodiff.thread import apart
 from potatolemon.autodiff.variable import Variable
 from potatolemon.layers.context import Context
 from potatolemon.layers.symbols import Ending, Symbol, symbols_in
@@ -56,7 +56,7 @@ def trace(layer: Any, inputs: tuple[Any, ...], options: Options, new: bool) -> t
     return symbols, max(width, sum(one.size for one in nest.leaves(second))) // 3  # for 3 rows
 
 
-def _try_in_training(layer: Any, inputs: Any, options: Options, size: int) -> list[Step]:
+def _try_in_training(layer: Any, inputs: Any, options: Options, size: int) -> list[TapeStep]:
     """Build the layers that only training uses."""
     try:
         return _try(layer, inputs, options, 2, size, training=True)[1]
@@ -67,7 +67,7 @@ def _try_in_training(layer: Any, inputs: Any, options: Options, size: int) -> li
 @np.errstate(all="ignore")
 def _try(
     layer: Any, inputs: Any, options: Options, rows: int, size: int, training: bool = False
-) -> tuple[Any, list[Step]]:
+) -> tuple[Any, list[TapeStep]]:
     def zeros(leaf: Any) -> Any:
         if not isinstance(leaf, Symbol):
             return leaf
@@ -82,7 +82,7 @@ def _try(
 
     inputs, options = nest.mapped(zeros, (inputs, options))
     context = Context(training, np.random.default_rng(0), nested=True)
-    with thread_state(tapes=(), context=context, tracing=True, added=()), GradientTape() as tape:
+    with apart(context, tracing=True), GradientTape() as tape:
         outputs = layer(*inputs, **options)
         for output in nest.leaves([outputs, *(step[0] for step in tape.steps)]):
             getattr(output, "value", None)  # an activation's output is computed when first read

@@ -9,7 +9,8 @@ from numpy.random import Generator
 from numpy.typing import DTypeLike
 
 from potatolemon import initializers, regularizers
-from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.following import value_of
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.autodiff.variable import Variable
 from potatolemon.support import nest, registry
 from potatolemon.support.arrays import Array, Shape
@@ -167,6 +168,11 @@ class Owner:
             elif one.dtype != dtype and one.learnable and one.initializer:
                 raise ValueError(f"{self} has {one.dtype} weights, but the model is {dtype}.")
             one.value = one.value.astype(dtype, copy=False)
+
+    def draw_weights(self, rng: Any, dtype: Any) -> None:
+        for layer in self.inventory.layers:
+            if layer.built or layer.declared:
+                layer.initialize(rng, dtype)
 
     def weights_were_set(self) -> None:
         """Called after `set_weights`."""

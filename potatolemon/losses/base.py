@@ -8,11 +8,11 @@ import numpy as np
 from potatolemon.autodiff.tape import Tracked
 from potatolemon.losses.common import Common
 from potatolemon.support import registry
-from potatolemon.support.arrays import Array, in_shape_of
+from potatolemon.support.arrays import Array
 from potatolemon.support.shortcuts import each_time, row_sums
 
 
-class Average(Tracked):
+class BatchMean(Tracked):
     """A mean that knows its `count`, so that the means of several batches can be joined."""
 
     count: Any
@@ -40,13 +40,13 @@ class Loss(Common, registry.Configurable):
         losses, da = forward(y_true, a.value)
         return Tracked(losses).record([a], lambda d: [da * d[..., None]])
 
-    def average(self, y: Array, a: Tracked, weight: Array | None = None) -> Average:
+    def average(self, y: Array, a: Tracked, weight: Array | None = None) -> BatchMean:
         """Return the batch's loss. This is the one place that divides by the size of the batch."""
-        losses = self.call(y if self.takes_ids else in_shape_of(a, y), a)  # type: ignore[arg-type]
+        losses = self.call(self.as_taken(y, a), a)
         count = np.size(losses.value if self.by_hand else losses)
         if weight is not None or a.mask is not None or not self.by_hand:
             losses, count = self.weighted(losses, a, weight)
-        mean = Average(np.add.reduce(losses.value, axis=None) / count)
+        mean = BatchMean(np.add.reduce(losses.value, axis=None) / count)
         mean.count = count
         return mean.record([losses], lambda d: [np.broadcast_to(d / count, losses.shape)])
 

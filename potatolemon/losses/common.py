@@ -4,19 +4,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from potatolemon.autodiff.following import (
-    Follower,
-    is_followed,
-    this_thread,
-    thread_state,
-    value_of,
-)
+from potatolemon.autodiff.following import Follower, is_followed, value_of
 from potatolemon.autodiff.masks import widened
 from potatolemon.autodiff.tape import GradientTape, Tracked
+from potatolemon.autodiff.thread import this_thread, thread_state
 from potatolemon.data.pairs import read_pair
-from potatolemon.data.reader import read_weights
 from potatolemon.data.targets import Kind, Task, read_targets, without_filler
-from potatolemon.support.arrays import Array, Shape
+from potatolemon.data.weighting import read_weights
+from potatolemon.support.arrays import Array, Shape, in_shape_of
 from potatolemon.support.lookalike import Lookalike
 
 
@@ -53,6 +48,10 @@ class Common:
     def argument(self, a: Tracked) -> Tracked:
         """Return what `forward` takes for the outputs `a`."""
         return a
+
+    def as_taken(self, y: Any, a: Any) -> Any:
+        """Return the targets as `call` takes them: class ids may have to become one-hot rows."""
+        return y if self.takes_ids else in_shape_of(a, y)
 
     def by_tape(self, y: Array, a: Array) -> tuple[Array, Array]:
         """`forward`, for a class that writes only `call`."""

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import is_followed, this_thread, thread_state
+from potatolemon.autodiff.following import is_followed
+from potatolemon.autodiff.thread import this_thread, thread_state
 from potatolemon.losses.base import Loss
 from potatolemon.support import registry
-from potatolemon.support.arrays import in_shape_of
 
 
 class FunctionLoss(Loss):
@@ -33,7 +33,7 @@ class PerExample:
         loss = self.loss(**settings)
         with thread_state(context=this_thread.context or loss):  # any context keeps values tracked
             y, a = loss.read(y_true, y_pred)
-            losses = loss.call(y if loss.takes_ids else in_shape_of(a, y), a)  # type: ignore[arg-type]
+            losses = loss.call(loss.as_taken(y, a), a)
             if a.mask is not None:  # the mask goes along, so that no mean can count the padding
                 losses, _ = loss.weighted(losses, a, None)
                 losses.mask = a.mask

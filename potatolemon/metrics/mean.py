@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.following import value_of
 from potatolemon.autodiff.masks import widened
 from potatolemon.autodiff.tape import Tracked
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.metrics.base import Metric
 from potatolemon.support.arrays import Array, as_float
 from potatolemon.support.lookalike import Lookalike

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread, value_of
+from potatolemon.autodiff.following import value_of
 from potatolemon.autodiff.tape import Tracked
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.callbacks.hooks import Hooks
 from potatolemon.data import sources
 from potatolemon.data.ports import Ports

@@ -10,7 +10,7 @@ from potatolemon.layers.wiring import Chain, Start, give_name
 from potatolemon.support import nest
 
 
-def kind_of(layer: Layer) -> str:
+def type_text(layer: Layer) -> str:
     """Return the layer's class, and its activation if it has one."""
     name = "Input" if isinstance(layer, Start) else type(layer).__name__
     activation = layer.activation
@@ -19,7 +19,7 @@ def kind_of(layer: Layer) -> str:
     return f"{name}, {getattr(activation, 'label', type(activation).__name__)}"
 
 
-def shape_of(symbols: Any) -> str:
+def shape_text(symbols: Any) -> str:
     return ", ".join(str(one.shape or "?") for one in nest.leaves(symbols))
 
 
@@ -28,24 +28,24 @@ def _rows(model: Graph) -> list[tuple[str, ...]]:
 
     def row(layer: Layer, shape: str, *sources: str) -> tuple[str, ...]:
         count = f"{layer.count_params():,}" if layer.built else "?"
-        return layer.name, kind_of(layer), shape, *sources, count
+        return layer.name, type_text(layer), shape, *sources, count
 
     headings, wiring = ["Layer", "Type", "Output shape", "Parameters"], model.wiring
     if isinstance(wiring, Chain):
-        rows = [row(node.layer, shape_of(node.outputs)) for node in wiring.nodes]
+        rows = [row(node.layer, shape_text(node.outputs)) for node in wiring.nodes]
     else:
         headings.insert(3, "Connected to")
         rows = []
         for node in wiring.all_nodes():
             sources = ", ".join(wiring.producer(one).layer.name for one in node.sources)
-            rows.append(row(node.layer, shape_of(node.outputs), sources))
+            rows.append(row(node.layer, shape_text(node.outputs), sources))
     taken, wired = {layer.name for layer in model.layers}, set(map(id, wiring.layers))
     for layer in model.layers:  # of a subclass, which has no wiring to show
         if id(layer) not in wired:
             give_name(layer, taken)
             outputs = layer.survey(*layer.built_for)[0] if layer.built_for else []
             shapes = [batch_of(one.shape[1:]) for one in nest.leaves(outputs)]
-            rows.append(row(layer, shape_of(shapes) or "?", *[""] * (len(headings) - 4)))
+            rows.append(row(layer, shape_text(shapes) or "?", *[""] * (len(headings) - 4)))
     return [tuple(headings), *rows]
 
 

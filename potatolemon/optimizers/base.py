@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from potatolemon.autodiff.checks import clock
-from potatolemon.autodiff.following import this_thread
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.autodiff.variable import Variable
 from potatolemon.optimizers.packing import Packed
 from potatolemon.optimizers.settings import FLUSH_STEPS, DivergenceError, Settings, State

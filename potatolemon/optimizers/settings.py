@@ -73,6 +73,11 @@ class Settings:
         """Name the arrays that the rule keeps beside the weights, with their starting values."""
         return {}
 
+    @property
+    def state_fits(self) -> bool:
+        """False if the rule now needs other arrays, as after momentum is turned on."""
+        return self.state.keys() == {"iterations", *self.slots()}
+
     def start(self, size: int, dtype: DTypeLike) -> None:
         """Make fresh state for this many weights."""
         self.state = {"iterations": self._steps_to_keep()}
@@ -105,7 +110,7 @@ class Settings:
 
     def pack(self, variables: Sequence[Variable]) -> Packed:
         """Move the variables into one array. They must be those that the state belongs to."""
-        if not self.variables or self.state.keys() != {"iterations", *self.slots()}:
+        if not self.variables or not self.state_fits:
             self.build(variables)
         elif list(variables) != self.variables:
             raise ValueError(

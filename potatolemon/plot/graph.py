@@ -6,7 +6,7 @@ from typing import Any
 
 from potatolemon.layers.symbols import Node
 from potatolemon.models import Model
-from potatolemon.models.summary import kind_of, shape_of
+from potatolemon.models.summary import shape_text, type_text
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
 
@@ -37,7 +37,11 @@ def graph(model: Model, shapes: bool, names: bool, ax: Axes | None) -> Axes:
                 above.setdefault(lower, []).append(upper)
 
     def lines(node: Node) -> list[str]:
-        return [node.layer.name] * names + [kind_of(node.layer)] + [shape_of(node.outputs)] * shapes
+        return (
+            [node.layer.name] * names
+            + [type_text(node.layer)]
+            + [shape_text(node.outputs)] * shapes
+        )
 
     height = _ROW_INCHES * (2.6 + shapes + names) * 0.8
     place: dict[Any, tuple[float, float]] = {}

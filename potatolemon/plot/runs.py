@@ -11,12 +11,12 @@ from potatolemon.plot import style
 from potatolemon.plot.style import Axes
 from potatolemon.support.arguments import hint, strict
 
-Run = History | Path | Mapping[str, Any]
+FitResult = History | Path | Mapping[str, Any]
 
 
 @strict
 def history(
-    history: Run | Sequence[Run],
+    history: FitResult | Sequence[FitResult],
     metric: str | Sequence[str] = "loss",
     *,
     label: str | None = None,

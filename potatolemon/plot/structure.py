@@ -11,7 +11,7 @@ from potatolemon.layers.neurons import Neurons
 from potatolemon.layers.operations import Operation
 from potatolemon.layers.transposed import Transposed
 from potatolemon.models import Model
-from potatolemon.models.summary import kind_of
+from potatolemon.models.summary import type_text
 from potatolemon.neuron import Perceptron, SigmoidNeuron
 from potatolemon.plot import style
 from potatolemon.plot.style import Axes
@@ -38,7 +38,7 @@ def _cannot_show(layer: Layer) -> ValueError:
 
 def _curve_of(layer: Layer) -> str:
     """Name a layer's activation, or the layer itself if it may be one."""
-    kind, _, activation = kind_of(layer).partition(", ")
+    kind, _, activation = type_text(layer).partition(", ")
     may_bend = isinstance(layer, PReLU | Lambda | Operation) or not registry.is_built_in(layer)
     return activation or (kind if may_bend and not isinstance(layer, Dense) else "linear")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from potatolemon.activations.functions import FunctionActivation
-from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.thread import apart
 from potatolemon.layers import Context, Lambda, Layer
 from potatolemon.layers.symbols import Symbol
 from potatolemon.support import nest, registry
@@ -55,7 +55,7 @@ def _sample(layer: Any, whole: bool, as_ids: bool) -> list[float]:
             context = Context(False, np.random.default_rng(0), np.dtype(np.float64), nested=True)
             outer = None if layer.by_hand else context
             # While `tracing`, no variable can be changed.
-            with thread_state(tapes=(), context=outer, tracing=True, added=()):
+            with apart(outer, tracing=True):
                 if layer.by_hand:
                     return samples + _spaced(layer.forward(*inputs, Context())[0])
                 for z in nest.leaves(layer(*inputs, **options)):

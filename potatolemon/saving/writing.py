@@ -100,8 +100,9 @@ class _Description:
         trainer, optimizers = model.trainer, {}
         for name, optimizer in model.all_optimizers().items():
             # After `pop`, or with momentum turned on or off, the next `fit` starts it anew.
-            current = all(one in self._names for one in optimizer.variables)
-            current &= optimizer.state.keys() == {"iterations", *optimizer.slots()}
+            current = optimizer.state_fits and all(
+                one in self._names for one in optimizer.variables
+            )
             trained = [self._names[one] for one in optimizer.variables] if current else []
             optimizers[name] = {
                 "optimizer": self.encode(optimizer),

@@ -24,7 +24,7 @@ def along(a: Any, axis: int, index: Any) -> Any:
     return a[(slice(None),) * normalize_axis_index(axis, a.ndim) + (index,)]
 
 
-def parts_of(index: Any) -> tuple[Any, ...]:
+def index_parts(index: Any) -> tuple[Any, ...]:
     """List what stands between the commas of an index."""
     return index if isinstance(index, tuple) else (index,)
 

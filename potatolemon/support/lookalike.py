@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from potatolemon.support.composites import COMPOSITES, parts_of
+from potatolemon.support.composites import COMPOSITES, index_parts
 
 Options = dict[str, Any]
 
@@ -87,7 +87,7 @@ class Lookalike:
         return np.ravel(self).copy()
 
     def __getitem__(self, index: Any) -> Any:
-        highest = max([self, *parts_of(index)], key=level_of)
+        highest = max([self, *index_parts(index)], key=level_of)
         return highest.handle(operator.getitem, (self, index), {})
 
     def __len__(self) -> int:

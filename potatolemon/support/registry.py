@@ -44,6 +44,11 @@ def is_built_in(thing: object) -> bool:
     return (getattr(thing, "__module__", None) or "").startswith("potatolemon.")
 
 
+def is_ours(part: object) -> bool:
+    """Say if a part runs none of a user's code, which might read any global."""
+    return is_built_in(part) and not hasattr(part, "function")
+
+
 def key_of(name: str) -> str:
     return name.lower().replace("_", "")  # so that "LeakyReLU" and "leaky_relu" are one name
 

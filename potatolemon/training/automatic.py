@@ -15,6 +15,7 @@ from potatolemon.data.streams import Dataset
 from potatolemon.layers import Lambda
 from potatolemon.layers.recurrent import Recurrent
 from potatolemon.support import nest, registry
+from potatolemon.support.extras import require
 from potatolemon.support.interrupts import HeldInterrupt
 from potatolemon.training import inference
 from potatolemon.training.snapshot import Snapshot, has_replaced_methods
@@ -99,6 +100,7 @@ class TrainingChoice:
         trainer = self.model.trainer
         if trainer.compiled_steps is None:
             with HeldInterrupt():  # or LLVM could be left half imported
+                require("llvmlite", "jit")
                 from potatolemon.training.compiled import CompiledSteps
 
             trainer.compiled_steps = CompiledSteps(self.model)
@@ -152,6 +154,7 @@ def inference_programs(model: "Model", x: Any, count: int, started: bool = False
             return None
     if known is None:
         with HeldInterrupt():
+            require("llvmlite", "jit")
             from potatolemon.training.compiled_inference import CompiledInference
 
         known = notes["compiled inference"] = CompiledInference(model)

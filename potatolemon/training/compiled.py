@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from potatolemon.data.examples import Chunk
-from potatolemon.jit.record import Replay, record
-from potatolemon.jit.tape import FaultError, Rows, Tape, owner
+from potatolemon.jit.program import Program
+from potatolemon.jit.record import Drawn, record
+from potatolemon.jit.recording import FaultError, Gather, Recording, owner
 from potatolemon.metrics import Mean
 from potatolemon.support import cores, nest, registry
 from potatolemon.support.arrays import Array
 from potatolemon.support.interrupts import HeldInterrupt
-from potatolemon.training.programs import Program, Programs, contiguous, is_near
+from potatolemon.training.programs import Programs, contiguous, is_near
 from potatolemon.training.recorded_step import Findings, RecordedStep
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Entries, entries
@@ -103,7 +104,7 @@ class CompiledSteps(Programs):
         steps, findings = sum(count for _, count in parts), self.findings[parts[0][0]]
         inputs += _rates_and_steps(self.model, findings.applied, steps)
         draws = [call for program, count in parts for call in self.findings[program].draws * count]
-        return self.run_of(*parts)(inputs, Replay(self.model.own_rng, draws))
+        return self.run_of(*parts)(inputs, Drawn(self.model.own_rng, draws))
 
     def _program(self, chunk: Chunk, size: int) -> Program | None:
         arrays = nest.leaves(chunk.data)
@@ -131,16 +132,16 @@ class CompiledSteps(Programs):
         if not self.current:
             self.refresh()  # for packing has moved the weights
 
-        def recorded() -> Tape:
+        def recorded() -> Recording:
             examples = nest.leaves(batch.data)
             if batch.rows is not None:
-                examples[0] = Rows(examples[0], batch.rows, model.dtype)
+                examples[0] = Gather(examples[0], batch.rows, model.dtype)
             step = RecordedStep(model, batch, reports.append)
             arguments, twice = [model.own_rng, *examples], not self.snapshot.complete
-            tape = record(step, arguments, _state(model), [model.history], twice)
+            recording = record(step, arguments, _state(model), [model.history], twice)
             # No gradient outlasts its step, so none need be stored that the step does not read.
-            tape.temporaries |= {owner(pack.dw): pack.dw for pack in step.packs if pack}
-            return tape
+            recording.temporaries |= {owner(pack.dw): pack.dw for pack in step.packs if pack}
+            return recording
 
         def agrees(program: Program) -> bool:
             self.findings[program] = reports[-1]

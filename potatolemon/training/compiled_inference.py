@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.thread import apart
+from potatolemon.jit.program import Program, Run
 from potatolemon.jit.record import record
+from potatolemon.jit.recording import FaultError, Recording
 from potatolemon.jit.standin import StandIn
-from potatolemon.jit.tape import FaultError, Tape
 from potatolemon.layers.context import Context
 from potatolemon.support import nest, parallel
 from potatolemon.support.interrupts import HeldInterrupt
 from potatolemon.training import inference
 from potatolemon.training.inference import Work
-from potatolemon.training.programs import MOST_RUNS, Program, Programs, Run, contiguous, is_near
+from potatolemon.training.programs import MOST_RUNS, Programs, contiguous, is_near
 from potatolemon.training.snapshot import arrays_of
 
 if TYPE_CHECKING:
@@ -33,11 +34,11 @@ def _checked(values: Any) -> Any:
     """Have the program raise `FaultError` unless these are all finite."""
     for one in nest.leaves(values):
         if isinstance(one, StandIn) and one.dtype.kind == "f":
-            one.tape.faults.append(np.sum(one * 0) != 0)  # 0 times ∞ or NaN is NaN
+            one.recording.faults.append(np.sum(one * 0) != 0)  # 0 times ∞ or NaN is NaN
     return values
 
 
-class _Step:
+class _Piecewise:
     """Does the work on pieces of a batch side by side, and joins their results end to end."""
 
     def __init__(self, model: "Model", work: Work, batch: Any, pieces: int) -> None:
@@ -45,14 +46,14 @@ class _Step:
         self.cuts = parallel.cut(len(nest.leaves(batch)[0]), pieces)
 
     def __call__(self, rng: Any, *arrays: Any) -> list[Any]:
-        batch, tape = nest.refilled(self.layout, arrays), getattr(rng, "tape", None)
+        batch, recording = nest.refilled(self.layout, arrays), getattr(rng, "recording", None)
 
         def piece(rows: slice) -> Any:
             # Checking first also fetches the rows into the cache, in the order that is quickest.
             return _checked(self.work(self.model, _checked(inference.rows_of(batch, rows))))
 
-        with thread_state(context=Context(False, rng, self.model.dtype), tapes=(), added=()):
-            results = [*(tape.map if tape else map)(piece, self.cuts)]
+        with apart(Context(False, rng, self.model.dtype)):
+            results = [*(recording.map if recording else map)(piece, self.cuts)]
         self.results = nest.mapped(lambda _: None, results[0])
         return [
             np.concatenate([one if np.ndim(one) else np.reshape(one, 1) for one in parts])
@@ -120,13 +121,15 @@ class CompiledInference(Programs):
 
     def _renew(self, key: object, work: Work, batch: Any, pieces: int) -> None:
         model, arguments = self.model, [self.model.own_rng, *nest.leaves(batch)]
-        step = _Step(model, work, batch, pieces)
+        step = _Piecewise(model, work, batch, pieces)
 
-        def recorded() -> Tape:
+        def recorded() -> Recording:
             unused = [model.history, *([model.optimizer.state] if model.compiled else [])]
-            tape = record(step, arguments, arrays_of(model), unused, not self.snapshot.complete)
-            tape.require_pure()
-            return tape
+            recording = record(
+                step, arguments, arrays_of(model), unused, not self.snapshot.complete
+            )
+            recording.require_pure()
+            return recording
 
         def agrees(program: Program) -> bool:
             expected = step(*arguments)

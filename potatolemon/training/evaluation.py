@@ -10,7 +10,7 @@ from potatolemon.callbacks.hooks import Hooks
 from potatolemon.data.examples import Chunk, Examples
 from potatolemon.data.streams import Dataset
 from potatolemon.support import nest
-from potatolemon.support.arrays import Array, in_shape_of
+from potatolemon.support.arrays import Array
 from potatolemon.training import inference
 from potatolemon.training.automatic import inference_programs
 from potatolemon.training.inference import Work
@@ -58,7 +58,7 @@ def _losses_by_row(model: "Model", batch: Any) -> Array:
 
 
 def _mean_by_row(loss: Any, y: Any, a: Any, weight: Any) -> Any:
-    losses, rows = loss.call(y if loss.takes_ids else in_shape_of(a, y), a), len(a)
+    losses, rows = loss.call(loss.as_taken(y, a), a), len(a)
     if not np.ndim(losses):
         raise ValueError("The loss gives one number for a batch, and none for a row.")
     means = loss.weighted(losses, a, weight)[0].value.reshape(rows, -1).mean(axis=1)

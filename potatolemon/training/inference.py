@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread
+from potatolemon.autodiff.thread import this_thread
 from potatolemon.layers.calling import as_symbols
 from potatolemon.layers.context import Context
 from potatolemon.support import nest, parallel

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.thread import apart
 from potatolemon.data.examples import Examples
 from potatolemon.data.reader import Reader
 from potatolemon.data.streams import Dataset
@@ -74,8 +74,7 @@ def follow_changes(model: "Model") -> None:
             "of a GAN in turn, freeze neither: write a loop on a GradientTape."
         )
     for optimizer in model.all_optimizers().values():
-        slots_fit = optimizer.state.keys() == {"iterations", *optimizer.slots()}
-        if optimizer.variables and not (slots_fit and trainer.trained in (weights, [])):
+        if optimizer.variables and not (optimizer.state_fits and trainer.trained in (weights, [])):
             optimizer.forget()  # start afresh, as after `compile`
     trainer.trained = weights
     if trainer.compiled_steps:
@@ -93,7 +92,7 @@ def stepping(model: "Model", training: bool, rng: object = None) -> Iterator[Non
         training and model.wired and model.wiring.layers and isinstance(model.plan, InPieces)
     )
     with (
-        thread_state(context=context, tapes=(), added=()),
+        apart(context),
         np.errstate(all="ignore"),  # an overflow is either harmless, or shows in the loss
         parallel.team() if in_pieces else contextlib.nullcontext(),  # one team for all the steps
     ):

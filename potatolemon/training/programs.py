@@ -6,22 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon.jit.tape import RecordingError, Tape
+from potatolemon.jit.program import Program, Run, Workspaces
+from potatolemon.jit.recording import Recording, RecordingError
 from potatolemon.support import cores, nest
 from potatolemon.support.arrays import Array
-from potatolemon.support.extras import require
 from potatolemon.training.snapshot import Snapshot
-
-require("llvmlite", "jit")  # before the import that needs it, for a helpful error
-from potatolemon.jit.program import Program, Run, Workspaces  # noqa: E402
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
 
 _MOST_PROGRAMS = 256  # a source's batches may be of any size
 MOST_RUNS = 1024
-
-__all__ = ["MOST_RUNS", "Program", "Programs", "Run", "contiguous", "is_near"]
 
 
 class Programs:
@@ -39,7 +34,11 @@ class Programs:
         self.current: set[object] = set()  # the keys of those that have been recorded since
 
     def renew(
-        self, key: object, record: Callable[[], Tape], agrees: Callable[[Program], bool], must: bool
+        self,
+        key: object,
+        record: Callable[[], Recording],
+        agrees: Callable[[Program], bool],
+        must: bool,
     ) -> None:
         """Record a step, and compile it if it has changed. A new program must agree with NumPy.
 
@@ -48,9 +47,9 @@ class Programs:
         if len(self.programs) >= _MOST_PROGRAMS:
             self.programs, self.current = {}, set()
         try:
-            tape, program = record(), self.programs.get(key)
-            is_new = program is None or program.log != tape.log
-            program = Program(tape, self.threads) if is_new else program
+            recording, program = record(), self.programs.get(key)
+            is_new = program is None or program.log != recording.log
+            program = Program(recording, self.threads) if is_new else program
         except Exception:
             if must:
                 raise

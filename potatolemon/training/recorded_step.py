@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.thread import apart
 from potatolemon.data.examples import Chunk
 from potatolemon.jit.record import Draw, new_input
 from potatolemon.jit.standin import refuse
@@ -15,9 +15,10 @@ from potatolemon.layers.context import Context
 from potatolemon.layers.recurrent import Recurrent
 from potatolemon.support import nest
 from potatolemon.support.lookalike import Lookalike
+from potatolemon.support.registry import is_ours
 from potatolemon.training.inference import as_batch
 from potatolemon.training.scoring import entries
-from potatolemon.training.snapshot import is_ours, parts_of
+from potatolemon.training.snapshot import model_parts
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
@@ -46,7 +47,7 @@ class RecordedStep:
 
         def next_step(name: str) -> tuple[Any, Any]:
             applied.append(name)  # the step's rate and number become inputs of the program
-            return new_input(rng.tape, 1.0), new_input(rng.tape, 1.0)
+            return new_input(rng.recording, 1.0), new_input(rng.recording, 1.0)
 
         for (name, optimizer), pack in zip(model.all_optimizers().items(), self.packs):
             counting = functools.partial(next_step, name)
@@ -61,7 +62,7 @@ class RecordedStep:
                 layer.heavy = True
         data, before = nest.refilled(self.layout, arrays), _plain_numbers(model)
         context = Context(True, rng, model.dtype)
-        with thread_state(context=context, tapes=(), added=()), _out_of_reach(self.original()):
+        with apart(context), _out_of_reach(self.original()):
             found = entries(model.train_step(as_batch(data)), self.rows)
         for name in dict.fromkeys(applied):
             model.all_optimizers()[name].flush()  # which joins the update's own loop
@@ -95,7 +96,7 @@ _COUNT: Any = _Unreadable(
 def _out_of_reach(model: "Model") -> Iterator[None]:
     """A user's function may reach the model itself, and not the copy, by a closure or a global."""
     with contextlib.ExitStack() as undo:
-        if not all(map(is_ours, [*parts_of(model), *model.all_optimizers().values()])):
+        if not all(map(is_ours, [*model_parts(model), *model.all_optimizers().values()])):
             cause = "a step that reads the model's weights through a global or a closure"
             for variable in model.inventory.variables:
                 undo.callback(setattr, variable, "value", variable.value)
@@ -110,7 +111,7 @@ def _plain_numbers(model: "Model") -> dict[tuple[int, str], str]:
     """Collect the users' attributes that a program would leave as they were recorded."""
     return {
         (id(part), name): repr(value)
-        for part in parts_of(model)
+        for part in model_parts(model)
         if not is_ours(part)
         for name, value in getattr(part, "__dict__", {}).items()
         if isinstance(value, int | float | np.number)

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.thread import thread_state
 from potatolemon.data.examples import Chunk
 from potatolemon.jit import RecordingError
 from potatolemon.jit.replay import Noted, Notes, run
 from potatolemon.layers.context import Context
 from potatolemon.support import nest, registry
+from potatolemon.support.registry import is_ours
 from potatolemon.training.rollback import Rollback
 from potatolemon.training.scoring import Entries, entries
 from potatolemon.training.snapshot import (
@@ -26,7 +27,6 @@ from potatolemon.training.snapshot import (
     activations_of,
     arrays_of,
     has_replaced_methods,
-    is_ours,
     losses_of,
     same_objects,
 )
@@ -80,7 +80,7 @@ def _noting_copy(model: "Model", notes: Notes, gradients: list[Any]) -> "Model":
     return copy.deepcopy(model, instead)
 
 
-class _Step:
+class _NotedStep:
     """The calls from a batch to the gradients, which they leave where the optimizer wants them."""
 
     def __init__(self, model: "Model", batch: Any, rows: int) -> None:
@@ -130,7 +130,7 @@ class ReplayedSteps:
 
     def __init__(self, model: "Model") -> None:
         self.model, self.possible = model, _can_replay(model)
-        self.steps: dict[Any, _Step] = {}  # by the shapes of a batch
+        self.steps: dict[Any, _NotedStep] = {}  # by the shapes of a batch
         self.counts: Counter[Any] = Counter()  # of steps taken, likewise
         self.note_settings()
 
@@ -139,14 +139,14 @@ class ReplayedSteps:
 
     def _others(self) -> list[Any]:
         model = self.model
-        own = [one for one in activations_of(model) if not one.is_ours and one.check_gradient]
+        own = [one for one in activations_of(model) if not is_ours(one) and one.check_gradient]
         return [*map(_sample, own), model.own_rng, model.optimizer.packed, _can_replay(model)]
 
     def is_current(self) -> bool:
         return self.snapshot.holds() and same_objects(self.others, self._others())
 
 
-def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _Step] | None:
+def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _NotedStep] | None:
     """Return a step for each size of batch in a chunk, if that is possible and by now pays."""
     known, packed = model.inventory.notes.get("replayed"), model.optimizer.packed
     if not (known and known.possible):
@@ -166,7 +166,9 @@ def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _Step] | None:
         return None
     try:
         for rows, batch in dict(zip(sizes, chunk.batches())).items():
-            known.steps[rows, shapes] = known.steps.get((rows, shapes)) or _Step(model, batch, rows)
+            known.steps[rows, shapes] = known.steps.get((rows, shapes)) or _NotedStep(
+                model, batch, rows
+            )
     except (RecordingError, AttributeError):  # it needs values, or more of an array than we offer
         known.possible = False
         return None
@@ -175,7 +177,7 @@ def replayed_steps(model: "Model", chunk: Chunk) -> dict[int, _Step] | None:
     return {rows: known.steps[rows, shapes] for rows in sizes}
 
 
-def replay(model: "Model", chunk: Chunk, steps: dict[int, _Step]) -> list[Entries]:
+def replay(model: "Model", chunk: Chunk, steps: dict[int, _NotedStep]) -> list[Entries]:
     """Take a step on each batch. The gradients are replayed, and the update is the usual one."""
     optimizer: Any = model.optimizer
     found = []

@@ -11,7 +11,7 @@ from potatolemon import activations
 from potatolemon.autodiff.following import value_of
 from potatolemon.autodiff.tape import Tracked
 from potatolemon.callbacks.base import Logs
-from potatolemon.losses.base import Average
+from potatolemon.losses.base import BatchMean
 from potatolemon.metrics import Mean, Metric
 from potatolemon.metrics.deferred import Deferred, DeferringDict
 from potatolemon.optimizers.settings import DivergenceError
@@ -49,7 +49,7 @@ def entries(logs: Any, rows: int) -> Entries:
         raise TypeError(f'A step must return a dict, such as {{"loss": loss}}; it gave {logs!r}.')
     found: Entries = {}
     for name, value in logs.items():
-        if type(value) is Average:
+        if type(value) is BatchMean:
             for i, (prefix, weight, mean) in enumerate(value.terms or [("", 1.0, value)]):
                 found["mean", name, i, prefix, weight] = mean.value
                 found["count", name, i] = getattr(mean, "count", rows)

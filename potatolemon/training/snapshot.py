@@ -9,6 +9,7 @@ import numpy as np
 from potatolemon.activations import Activation
 from potatolemon.support import registry
 from potatolemon.support.arrays import Array
+from potatolemon.support.registry import is_ours
 
 if TYPE_CHECKING:
     from potatolemon.models import Model
@@ -25,7 +26,7 @@ def losses_of(model: "Model") -> list[Any]:
     return [head.loss for head in model.trainer.heads if head.loss] if model.compiled else []
 
 
-def parts_of(model: "Model") -> list[Any]:
+def model_parts(model: "Model") -> list[Any]:
     """List the layers, activations, regularizers and losses."""
     regularizers = [one.regularizer for one in model.inventory.penalized]
     return [*model.inventory.layers, *activations_of(model), *regularizers, *losses_of(model)]
@@ -36,11 +37,6 @@ def arrays_of(model: "Model") -> list[Array]:
     held = (value for layer in model.inventory.layers for value in vars(layer).values())
     settings = [one for one in held if type(one) is np.ndarray and one.dtype.kind in "fiub"]
     return [*map(_value, model.inventory.variables), *settings]
-
-
-def is_ours(part: object) -> bool:
-    """Say if a part runs none of a user's code, which might read any global."""
-    return registry.is_built_in(part) and not hasattr(part, "function")
 
 
 def has_replaced_methods(part: object) -> bool:
@@ -54,7 +50,7 @@ class Snapshot:
     def __init__(self, model: "Model") -> None:
         self.model, self.inventory = model, model.inventory
         self.heads = model.trainer.heads if model.compiled else []
-        parts = parts_of(model)
+        parts = model_parts(model)
         # A user's layer, like a model, may keep anything in its attributes. It is not followed.
         skipped = {id(x) for x in self.inventory.layers if x.wired or not registry.is_built_in(x)}
         followed = {id(one): vars(one) for one in parts + self.heads if id(one) not in skipped}

@@ -6,7 +6,7 @@ It never branches on an array's values, so `jit` can record it.
 from typing import Any
 
 from potatolemon.autodiff.tape import GradientTape, Tracked
-from potatolemon.losses.base import Average
+from potatolemon.losses.base import BatchMean
 from potatolemon.training.compiling import Compilable
 from potatolemon.training.heads import Head
 from potatolemon.training.scoring import Scored, running_means
@@ -53,7 +53,7 @@ class Steps(Compilable):
         return scored if self.inventory.built_in else scored | running_means(self.own_metrics())
 
 
-def _weighted_total(means: list[tuple[Head, Average]], others: list[Any]) -> Any:
+def _weighted_total(means: list[tuple[Head, BatchMean]], others: list[Any]) -> Any:
     """Add up a batch's losses, in a way that keeps each for the logs."""
     if len(means) == 1 and not others and means[0][0].weight == 1 and not means[0][0].prefix:
         return means[0][1]
@@ -61,7 +61,7 @@ def _weighted_total(means: list[tuple[Head, Average]], others: list[Any]) -> Any
     terms += [(None, 1.0, one if isinstance(one, Tracked) else Tracked(one)) for one in others]
     if not terms:
         raise ValueError("There is no loss. Give compile one, or call add_loss in a layer.")
-    total = Average(sum(weight * one.value for _, weight, one in terms))
+    total = BatchMean(sum(weight * one.value for _, weight, one in terms))
     total.terms = terms
     return total.record(
         [one for *_, one in terms], lambda d: [d * weight for _, weight, _ in terms]

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from potatolemon.autodiff.following import this_thread, thread_state, value_of
+from potatolemon.autodiff.following import value_of
 from potatolemon.autodiff.tape import Tracked
+from potatolemon.autodiff.thread import apart, this_thread
 from potatolemon.data.ports import Ports
 from potatolemon.data.reader import Outlet, Reader
 from potatolemon.layers.graph import Graph
@@ -99,7 +100,7 @@ class Trainer:
 
         def real_steps(batches: Iterator[Any], index: int) -> Array:
             runner = model if model.built else copy.deepcopy(model)  # reading must build nothing
-            with thread_state(context=None, tapes=(), added=()):  # a source is read during `fit`
+            with apart(None):  # a source is read during `fit`
                 masks = [nest.leaves(runner(x, training=False))[index].mask for x in batches]
             return np.concatenate(masks)
 

@@ -10,8 +10,8 @@ import numpy as np
 from potatolemon import activations
 from potatolemon.activations import Activation
 from potatolemon.activations.functions import FunctionActivation
-from potatolemon.autodiff.following import thread_state
 from potatolemon.autodiff.tape import GradientTape, Tracked
+from potatolemon.autodiff.thread import thread_state
 from potatolemon.data.reader import Outlet
 from potatolemon.layers import Context, Embedding, Layer
 from potatolemon.layers.symbols import batch_of

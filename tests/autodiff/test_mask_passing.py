@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from potatolemon import GradientTape, Input, Model, ops
-from potatolemon.autodiff.following import thread_state
+from potatolemon.autodiff.thread import thread_state
 
 MASK = np.array([[1, 1, 0], [1, 0, 0], [1, 1, 1]], bool)
 W = np.arange(9.0).reshape(3, 3)

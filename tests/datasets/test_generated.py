@@ -60,5 +60,5 @@ def test_more_classes(make):
     ("name", "value"), [("n", 0), ("n", 2.5), ("classes", 0), ("noise", -1), ("noise", np.nan)]
 )
 def test_a_bad_setting_is_named(name, value):
-    with pytest.raises(ValueError, match=f"^{name} must be .* got {value}"):
+    with pytest.raises(ValueError, match=f"^{name} must be .* received {value}"):
         blobs(**{name: value})

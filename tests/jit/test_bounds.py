@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from small_models import python
 
 from potatolemon import Input, Model, layers
-from potatolemon.jit import record, tape
+from potatolemon.jit import record, recording
 
 program = pytest.importorskip("potatolemon.jit.program")
 product = pytest.importorskip("potatolemon.jit.product")
@@ -41,7 +41,7 @@ def guard_everything(patch, at_end):
         return copy
 
     offsets, run = product.offsets, program.Run.__call__
-    patch.setattr(tape, "allocate", allocate)
+    patch.setattr(recording, "allocate", allocate)
     patch.setattr(product, "offsets", lambda *given: copied(offsets(*given)))
     patch.setattr(program, "lay_out", lambda *_: ({}, 64))
     patch.setattr(program, "np", types.SimpleNamespace(**vars(np) | {"empty": allocate}))

@@ -14,7 +14,7 @@ pytest.importorskip("llvmlite")
 
 from potatolemon.jit.program import Program, Run
 from potatolemon.jit.record import record
-from potatolemon.jit.tape import Rows
+from potatolemon.jit.recording import Gather
 
 FLOATS = [np.float32, np.float64]
 
@@ -33,8 +33,8 @@ def both_ways(function, inputs, state=(), threads=1):
     """Return pairs of compiled and expected arrays. The first axis of `inputs` runs over steps."""
     compiled = Stateful(function, list(state))
     plain = copy.deepcopy(compiled)
-    tape = record(compiled, [a[0] for a in inputs], compiled.state)
-    outputs = Run((Program(tape, threads), len(inputs[0])))(inputs)
+    recording = record(compiled, [a[0] for a in inputs], compiled.state)
+    outputs = Run((Program(recording, threads), len(inputs[0])))(inputs)
     with np.errstate(all="ignore"):
         steps = [[np.array(result, ndmin=1) for result in plain(*one)] for one in zip(*inputs)]
     expected = [np.concatenate(results) for results in zip(*steps)]
@@ -370,8 +370,8 @@ def test_floats_promote_weakly_and_change_at_each_step():
         return x * (1 - 0.9**t), first * x
 
     x = np.ones((3, 2), np.float32)
-    tape = record(function, [x[0], 0.0])
-    decayed, scaled = Run((Program(tape, 1), 3))([x, np.arange(3.0)])
+    recording = record(function, [x[0], 0.0])
+    decayed, scaled = Run((Program(recording, 1), 3))([x, np.arange(3.0)])
     np.testing.assert_array_equal(decayed, np.float32([1 - 0.9**t for t in (1, 1, 2, 2, 3, 3)]))
     np.testing.assert_array_equal(scaled, np.float32([0, 0, 1, 1, 2, 2]), strict=True)
 
@@ -428,7 +428,7 @@ def test_pieces_side_by_side_share_no_memory():
         def piece(rows):
             return np.tanh(np.tanh(rows @ state[0]) @ state[0].T * 0.01).sum(axis=0)
 
-        each = x.tape.map if hasattr(x, "tape") else map
+        each = x.recording.map if hasattr(x, "recording") else map
         return [np.stack([*each(piece, np.array_split(x, 5))])]
 
     alone = both_ways(function, *large_problem())[0]
@@ -443,7 +443,7 @@ def test_pieces_side_by_side_share_no_memory():
 def test_rows_are_fetched_and_converted(dtype):
     source = np.random.default_rng(0).uniform(0, 2, (9, 70, 60)).round(1).astype(dtype)
     numbers, single = np.array([8, 0, 3, 3, 1, 7, 2, 8, 5, 4]), np.dtype(np.float32)
-    program = Program(record(lambda x: [x * 2], [Rows(source, numbers[:5], single)]), threads=2)
+    program = Program(record(lambda x: [x * 2], [Gather(source, numbers[:5], single)]), threads=2)
     (got,) = Run((program, 2))([source, numbers])
     np.testing.assert_array_equal(got, source[numbers].astype(single) * 2, strict=True)
 

@@ -60,13 +60,13 @@ class Decay:
 
 def test_recording_changes_nothing_and_notices_a_new_setting():
     decay = Decay()
-    tape = record(decay, [], [decay.w])
+    recording = record(decay, [], [decay.w])
     assert decay.w.tolist() == [1, 1, 1]
-    assert record(decay, [], [decay.w]).log == tape.log
+    assert record(decay, [], [decay.w]).log == recording.log
     decay.factor = 0.25
-    assert record(decay, [], [decay.w]).log != tape.log
+    assert record(decay, [], [decay.w]).log != recording.log
     decay.factor, decay.w = 0.5, np.ones(3)
-    assert record(decay, [], [decay.w]).log != tape.log
+    assert record(decay, [], [decay.w]).log != recording.log
 
 
 def test_state_kept_by_assignment_is_refused():

@@ -100,9 +100,10 @@ class TableVectorization(Vectorization):
     def read(self, data: Any, name: str, dtype: DTypeLike, complete: bool = False) -> Prepared:
         self.require_ready()
         used = [column for column in self._columns if column.kind != "drop"]
-        raw = raw_columns(data, name, [column.name for column in used])
         if complete:
-            require_all_used(raw_columns(data, name, None), name, list(self.kinds))
+            data = raw_columns(data, name, None)
+            require_all_used(data, name, list(self.kinds))
+        raw = raw_columns(data, name, [column.name for column in used])
         rows = len(raw[used[0].name])
         cells = (Cells(raw[column.name], column.name, name) for column in used)
         values = [one.read(own, self.new_categories) for one, own in zip(used, cells) if rows]
