@@ -108,6 +108,15 @@ def choose_classes(distinct: Array, outputs: int, complete: bool) -> Array:
     return distinct
 
 
+def factorized(labels: Array) -> tuple[Array, Array]:
+    """Return the distinct labels, sorted, and each label's position among them."""
+    if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < labels.size:
+        present = np.bincount(labels.ravel()) > 0  # counting is much quicker than searching
+        return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1)[labels]
+    distinct = np.unique(labels)
+    return distinct, np.searchsorted(distinct, labels)
+
+
 def positions(wanted: list[Any], classes: Array, name: str) -> Array:
     """Find each wanted label among the classes."""
     position = {label: i for i, label in enumerate(classes.tolist())}

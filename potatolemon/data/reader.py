@@ -65,6 +65,7 @@ class Reader:
     tables: Sequence[Table] = ()
     outputs: Ports = field(default_factory=Ports)
     outlets: Sequence[Outlet] = ()
+    described: Any = None  # the arguments for which `outlets_for` gave those
 
     def inputs(self, x: Any, complete: bool = False) -> list[Table]:
         """Read each input, leaving its values to be checked."""
@@ -124,7 +125,9 @@ class Reader:
         """Read `x`, and find the outputs that it leads to. Return the inputs' ports."""
         tables, ports = self.inputs(x, complete), self.schema.ports
         shapes, dtypes = [one.shape[1:] for one in tables], [one.dtype for one in tables]
-        self.outputs, self.outlets = self.outlets_for(ports, shapes, dtypes)
+        if self.described != (ports, shapes, dtypes):  # a source's batches are mostly alike
+            self.outputs, self.outlets = self.outlets_for(ports, shapes, dtypes)
+            self.described = ports, shapes, dtypes
         return ports
 
     def examples(

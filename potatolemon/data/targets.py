@@ -101,7 +101,7 @@ def _read_frame(
 def _read_labels(
     y: Array, outputs: int, task: Task, dtype: DTypeLike, complete: bool
 ) -> tuple[Targets, Task]:
-    distinct = np.unique(y)
+    distinct, codes = labels.factorized(y)
     classes = task.classes
     if classes is None and task.kind in ("categorical", "binary"):
         classes = np.arange(max(outputs, 2))  # trained without labels, so any order is a guess
@@ -109,7 +109,7 @@ def _read_labels(
         classes = labels.choose_classes(distinct, outputs, complete)
     elif len(classes) > max(outputs, 2):
         raise ValueError(f"model.classes has {len(classes)} labels, for only {outputs} outputs.")
-    ids = labels.positions(distinct.tolist(), classes, "y")[np.searchsorted(distinct, y)]
+    ids = labels.positions(distinct.tolist(), classes, "y")[codes]
     kind: Kind = "binary" if outputs == 1 else "categorical"
     return Labels(ids, outputs, dtype), replace(task, kind=kind, classes=classes)
 

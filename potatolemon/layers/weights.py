@@ -135,8 +135,9 @@ class Owner:
         return variable
 
     def _held(self, kind: type) -> Iterator[tuple[str, Any]]:
+        wanted = kind, list, tuple, dict
         for name, value in vars(self).items():
-            if name not in ("_arguments", "declared"):
+            if isinstance(value, wanted) and name not in ("_arguments", "declared"):
                 held = [one for one in nest.leaves(value) if isinstance(one, kind)]
                 yield from ((f"{name}.{i}", one) for i, one in enumerate(held))
 

@@ -33,7 +33,7 @@ def confusion_matrix(
     true, called = (_read(given, name, classes) for name, given in sides.items())
     if len(true) != len(called):
         raise ValueError(f"y_true has {len(true)} rows, but y_pred has {len(called)}.")
-    present = np.unique(true), np.unique(called)
+    present, codes = zip(*map(labels.factorized, (true, called)))
     if (true.dtype.kind == "U") != (called.dtype.kind == "U"):
         raise ValueError(
             f"y_true has the labels {labels.show(present[0])}, but y_pred has "
@@ -41,8 +41,8 @@ def confusion_matrix(
         )
     classes = np.union1d(*present) if classes is None else labels.as_classes(classes)
     rows, columns = (
-        labels.positions(distinct.tolist(), classes, name)[np.searchsorted(distinct, side)]
-        for name, side, distinct in zip(sides, (true, called), present)
+        labels.positions(distinct.tolist(), classes, name)[own]
+        for name, distinct, own in zip(sides, present, codes)
     )
     size = len(classes)
     counts = np.bincount(rows * size + columns, minlength=size * size).reshape(size, size)

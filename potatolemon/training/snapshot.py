@@ -18,8 +18,8 @@ _value = operator.attrgetter("value")
 
 
 def activations_of(model: "Model") -> list[Activation]:
-    held = (value for layer in model.inventory.layers for value in vars(layer).values())
-    return [value for value in held if isinstance(value, Activation)]
+    held = (filter(callable, vars(layer).values()) for layer in model.inventory.layers)
+    return [one for callables in held for one in callables if isinstance(one, Activation)]
 
 
 def losses_of(model: "Model") -> list[Any]:
@@ -41,7 +41,8 @@ def arrays_of(model: "Model") -> list[Array]:
 
 def has_replaced_methods(part: object) -> bool:
     """Say if a method was set on the instance, as in `model.train_step = ...`."""
-    return any(inspect.isfunction(getattr(type(part), name, None)) for name in vars(part))
+    callables = [name for name, value in vars(part).items() if callable(value)]
+    return any(inspect.isfunction(getattr(type(part), name, None)) for name in callables)
 
 
 class Snapshot:
