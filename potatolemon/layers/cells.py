@@ -67,7 +67,7 @@ class _Remembering(initializers.Initializer):
 class LSTM(_Gated):
     """Keeps a memory c beside h. Gates choose what to let in (i), keep (f) and show (o).
 
-    c ← f·c + i·tanh(z), and h ← o·tanh(c).
+    c ← f·c + i·tanh(z), and h ← o·tanh(c). Its first arguments are those of `GRU`.
     """
 
     gates: ClassVar = [0, 1, 3, 2]  # the three sigmoids side by side, and then the candidate

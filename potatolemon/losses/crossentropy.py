@@ -55,4 +55,4 @@ class CategoricalCrossentropy(Crossentropy):
 
 
 class SparseCategoricalCrossentropy(CategoricalCrossentropy):
-    """The same loss, under the name that Keras uses when the targets are labels."""
+    """Keras's name for `CategoricalCrossentropy` when the targets are labels."""

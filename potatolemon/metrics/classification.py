@@ -60,7 +60,7 @@ class CategoricalAccuracy(_ShareRight):
 
 
 class SparseCategoricalAccuracy(CategoricalAccuracy):
-    """The same, under the name that Keras uses when the targets are labels."""
+    """Keras's name for `CategoricalAccuracy` when the targets are labels."""
 
 
 class Accuracy(BinaryAccuracy, aliases=("accuracy", "acc")):
@@ -116,7 +116,7 @@ def categorical_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> Array:
 
 
 def sparse_categorical_accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> Array:
-    """The same, under the name that Keras uses when the targets are labels."""
+    """Keras's name for `categorical_accuracy` when the targets are labels."""
     return categorical_accuracy(y_true, y_pred)
 
 
@@ -146,4 +146,4 @@ class TopKCategoricalAccuracy(_ShareRight):
 
 
 class SparseTopKCategoricalAccuracy(TopKCategoricalAccuracy):
-    """The same, under the name that Keras uses when the targets are labels."""
+    """Keras's name for `TopKCategoricalAccuracy` when the targets are labels."""

@@ -48,14 +48,14 @@ class BinaryCrossentropy(Metric):
 
 
 class CategoricalCrossentropy(BinaryCrossentropy):
-    """The same for softmax outputs."""
+    """The loss for softmax outputs, without its weights and penalties."""
 
     targets, takes_ids = "categorical", True
     loss = losses.CategoricalCrossentropy()
 
 
 class SparseCategoricalCrossentropy(CategoricalCrossentropy):
-    """The same, under the name that Keras uses when the targets are labels."""
+    """Keras's name for `CategoricalCrossentropy` when the targets are labels."""
 
 
 class KLDivergence(CategoricalCrossentropy, aliases=("kl_divergence", "kld")):
