@@ -409,3 +409,28 @@ def test_a_remainder_is_numpys_also_near_a_whole_quotient(path, function, diviso
 def test_hypot_does_not_overflow(path):
     x = np.array([[3e25, 0, -3, 1e-3]], np.float32)
     assert_agrees(Model([Input((4,)), layers.Lambda(lambda x: np.hypot(x, 2 * x))]), path, x)
+
+
+def _zeroed_by_mask(x):
+    a = x * 2
+    a[a < 0] = 0
+    return a
+
+
+class _InPlace(layers.Layer):
+    def forward(self, x, context):
+        return _zeroed_by_mask(x), lambda dz, gradients: 2 * dz * (x >= 0)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        _InPlace(),
+        layers.Lambda(lambda x: x * np.any(x > 1, axis=-1, keepdims=True)),
+        layers.Lambda(lambda x: x * np.all(x > -1, axis=1)[:, None]),
+        layers.Lambda(lambda x: x[:, None].flatten().reshape(-1, 3)),
+    ],
+)
+def test_truths_and_assignments_by_a_mask(path, layer):
+    x = np.random.default_rng(0).normal(size=(40, 3)).astype("float32")
+    assert_agrees(Model([Input((3,)), layer]), path, x)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from potatolemon import Input, Model, layers, losses, metrics, optimizers
+from potatolemon import GradientTape, Input, Model, Variable, layers, losses, metrics, optimizers
 
 
 @pytest.mark.parametrize(
@@ -79,3 +79,18 @@ def test_parts_that_print_alike_are_not_mistaken_for_each_other():
     x, apply = Input((3,)), Apply()
     parts = layers.Lambda(lambda x: x[:, :1]), layers.Lambda(lambda x: x[:, :2])
     assert [apply(x, part=part).shape for part in parts] == [(None, 1), (None, 2)]
+
+
+def test_a_notebooks_table_keeps_names_as_text():
+    model = Model([Input((2,)), layers.Dense(3, name="<img src=x>")], name="a & <b>")
+    page = model._repr_html_()
+    assert "<td>&lt;img src=x&gt;</td>" in page
+    assert "<caption>a &amp; &lt;b&gt;</caption>" in page
+    assert "<td>9</td>" in page
+
+
+def test_variables_and_tracked_values_show_their_numbers():
+    w = Variable(1.5, name="w")
+    assert repr(w) == "Variable(array(1.5, dtype=float32), name='w')"
+    with GradientTape():
+        assert f"{w * 2:.2f}" == "3.00"
