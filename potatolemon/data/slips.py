@@ -5,6 +5,7 @@ Each could also be meant, so the error says how to overrule it.
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|\x1b\[[\d;]*m")  # HTML, and a termina
 _WRAPPED = re.compile(r"([*_`'\"]+)(.+)\1")  # in Markdown or quotes
 _WORD = re.compile(r"[^\W\d_]+|.")
 _RARER = 10  # a typo is at least so many times rarer than what was meant
+_MOST_CLASSES = 100  # any more are likely a vocabulary
 _GAP_CODES = [sign * (10**digits - 1) for digits in range(2, 8) for sign in (1, -1)]
 _SERIAL_DAYS = 32_874, 51_136  # 1990 and 2040, as a spreadsheet counts
 FEWEST_ROWS = 8  # in which a pattern is no chance
@@ -56,25 +58,43 @@ def _overruled_by(cells: Cells, kind: str) -> str:
     return f"give TableVectorization kinds={{{cells.name!r}: {kind!r}}}."
 
 
-def require_one_spelling(cells: Cells) -> None:
-    rows = np.bincount(cells.distinct[1])
-    usual: dict[str, str] = {}
-    commoner: list[tuple[int, str, list[str]]] = []
-    for i in np.argsort(-rows, kind="stable"):
-        name, words = cells.labels[i], _words(cells.labels[i])
-        meant = usual.setdefault(loosely(name), name)
-        for count, other, other_words in commoner:
-            if count < _RARER * rows[i] or meant != name:
+def _respelt(names: list[str], rows: Array) -> Iterator[tuple[int, int]]:
+    """Find the position of each name that is probably a slip for another, and that other's."""
+    words = list(map(_words, names))
+    order = np.argsort(-rows, kind="stable").tolist()
+    usual: dict[str, int] = {}
+    for i in order:
+        if names[meant := usual.setdefault(loosely(names[i]), i)] != names[i]:
+            yield i, meant
+        for other in order:
+            if rows[other] < _RARER * rows[i]:
                 break
-            if _is_typo(words, other_words) or name.startswith((f"{other}\n", f"{other}\t")):
-                meant = other
-        if meant != name:
-            raise cells.error(
-                cells.row_of(i),
-                f"Elsewhere the column has {meant!r}. Spell them alike, or if they do differ, "
-                + _overruled_by(cells, "category"),
+            has_note = names[i].startswith((f"{names[other]}\n", f"{names[other]}\t"))
+            if has_note or _is_typo(words[i], words[other]):
+                yield i, other
+
+
+def require_one_spelling(cells: Cells) -> None:
+    for i, meant in _respelt(cells.labels, np.bincount(cells.distinct[1])):
+        raise cells.error(
+            cells.row_of(i),
+            f"Elsewhere the column has {cells.labels[meant]!r}. Spell them alike, or if they do "
+            "differ, " + _overruled_by(cells, "category"),
+        )
+
+
+def require_distinct_classes(classes: Array, ids: Array) -> None:
+    """Refuse a rare slip among text labels. Letters and a language's words may well be alike."""
+    if classes.dtype.kind != "U" or len(classes) > _MOST_CLASSES:
+        return
+    names, rows = classes.tolist(), np.bincount(ids.ravel())
+    for i, meant in _respelt(names, rows):
+        if len(names[meant]) > 3 and rows[meant] >= _RARER * rows[i]:
+            raise ValueError(
+                f"y has {names[i]!r} in row {np.argwhere(ids == i)[0][0]}, counting from 0, and "
+                f"elsewhere {names[meant]!r}. Spell them alike. If they are two classes, set "
+                "model.classes first, or give an estimator class ids."
             )
-        commoner.append((rows[i], name, words))
 
 
 def plausible_range(values: Array) -> tuple[float, float] | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from potatolemon.data import labels
+from potatolemon.data import labels, slips
 from potatolemon.data.cells import is_number
 from potatolemon.data.containers import as_array, column_names, unpacked
 from potatolemon.data.features import require_all_used
@@ -107,6 +107,7 @@ def _read_labels(
         classes = np.arange(max(outputs, 2))  # trained without labels, so any order is a guess
     elif classes is None:
         classes = labels.choose_classes(distinct, outputs, complete)
+        slips.require_distinct_classes(distinct, codes)
     elif len(classes) > max(outputs, 2):
         raise ValueError(f"model.classes has {len(classes)} labels, for only {outputs} outputs.")
     ids = labels.positions(distinct.tolist(), classes, "y")[codes]

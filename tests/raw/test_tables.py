@@ -15,6 +15,7 @@ import pyarrow.csv
 import pytest
 
 from potatolemon import Input, Model, callbacks, datasets, layers, models, optimizers
+from potatolemon.estimators import NetworkClassifier
 from potatolemon.layers import TableVectorization
 
 PENGUINS = pd.read_csv(datasets.penguins.CSV_PATH)
@@ -255,6 +256,24 @@ def test_a_lone_typo_or_piece_of_markup_never_becomes_a_category(cell):
 )
 def test_real_neighbours_stay_apart_however_rare(common, rare):
     assert len(adapted({"a": [common] * 50 + [rare]}).columns) == 2
+
+
+@pytest.mark.parametrize("slip", ["adelie", "Adeile", "<b>Adelie</b>"])
+def test_a_lone_slip_among_the_labels_never_becomes_a_class(slip):
+    y = Y.where(Y.index != 11, slip)
+    model = Model([adapted(), layers.Dense(y.nunique(), "softmax")])
+    model.compile("adam", "categorical_crossentropy")
+    for learner in model, NetworkClassifier(epochs=1):
+        with pytest.raises(ValueError, match=r"in row 11, .* elsewhere 'Adelie'"):
+            learner.fit(X, y)
+    model.classes = sorted(set(y))
+    model.fit(X, y, verbose=0)
+    assert slip in model.classes
+
+
+@pytest.mark.parametrize("y", [["q"] * 50 + ["Q"], ["Rose"] * 30 + ["rose"] * 21])
+def test_letters_and_common_labels_may_differ_only_in_case(y):
+    assert len(NetworkClassifier(epochs=1).fit(np.eye(51), y).classes_) == 2
 
 
 def test_names_one_letter_apart_are_meant_if_both_are_common():
