@@ -3,6 +3,7 @@
 Each could also be meant, so the error says how to overrule it.
 """
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -97,13 +98,19 @@ def require_distinct_classes(classes: Array, ids: Array) -> None:
             )
 
 
+def _ends(values: Array) -> tuple[float, float]:
+    return float(np.nanmin(values)), float(np.nanmax(values))
+
+
 def plausible_range(values: Array) -> tuple[float, float] | None:
     """Return the limits beyond which a run of nines, such as -999, is likely a code for a gap."""
-    ordinary = values[~np.isnan(values) & ~np.isin(values, _GAP_CODES)]
-    if len(ordinary) < FEWEST_ROWS:
+    if np.isin(_ends(values), _GAP_CODES).any():
+        values = values[~np.isin(values, _GAP_CODES)]
+    if np.count_nonzero(~np.isnan(values)) < FEWEST_ROWS:
         return None
-    reach = 3 * float(np.abs(ordinary).max())
-    return -reach if ordinary.min() < 0 else 0.0, reach
+    low, high = _ends(values)
+    reach = 3 * max(-low, high)
+    return -reach if low < 0 else 0.0, reach
 
 
 def require_no_code(cells: Cells, values: Array, low: float, high: float) -> None:
@@ -118,10 +125,11 @@ def require_no_code(cells: Cells, values: Array, low: float, high: float) -> Non
 
 def require_quantities(cells: Cells, values: Array) -> None:
     """Refuse a column's own total, and dates that a spreadsheet saved as counts of days."""
-    row = int(np.nanargmax(np.abs(values)))
-    if np.isclose(np.nansum(values) - values[row], values[row], rtol=1e-9, atol=0):
+    low, high = _ends(values)
+    largest = max(low, high, key=abs)
+    if math.isclose(np.sum(values, where=~np.isnan(values)) - largest, largest):
         doubt = "That is the sum of the column's other numbers. If the row holds totals, drop it."
-    elif _SERIAL_DAYS[0] <= np.nanmin(values) <= values[row] <= _SERIAL_DAYS[1]:
+    elif _SERIAL_DAYS[0] <= low <= high <= _SERIAL_DAYS[1]:
         doubt = (
             "All its numbers look like a spreadsheet's dates. If they are, convert them, as with "
             "pd.to_datetime(column, unit='D', origin='1899-12-30')."
@@ -129,4 +137,5 @@ def require_quantities(cells: Cells, values: Array) -> None:
     else:
         return
     if len(np.unique(values)) >= FEWEST_ROWS:
+        row = int(np.argmax(values == largest))
         raise cells.error(row, f"{doubt} If not, {_overruled_by(cells, 'number')}")
