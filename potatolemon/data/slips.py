@@ -15,7 +15,7 @@ from potatolemon.support.arrays import Array
 
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|\x1b\[[\d;]*m")  # HTML, and a terminal's colours
 _WRAPPED = re.compile(r"([*_`'\"]+)(.+)\1")  # in Markdown or quotes
-_WORD = re.compile(r"[^\W\d_]+|.")
+_WORD = re.compile(r"[^\W\d_\u2e80-\U0010ffff]+|.")  # in East Asian scripts, one character
 _RARER = 10  # a typo is at least so many times rarer than what was meant
 _MOST_CLASSES = 100  # any more are likely a vocabulary
 _GAP_CODES = [sign * (10**digits - 1) for digits in range(2, 8) for sign in (1, -1)]

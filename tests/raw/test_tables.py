@@ -251,7 +251,7 @@ def test_a_lone_typo_or_piece_of_markup_never_becomes_a_category(cell):
         ("Mr", "Mrs"),
         ("A", "A*"),
         ("<low", "low>"),
-        ("北京", "南京"),
+        ("東京都港区", "東京都北区"),
     ],
 )
 def test_real_neighbours_stay_apart_however_rare(common, rare):
