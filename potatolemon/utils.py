@@ -59,17 +59,18 @@ def pad_sequences(
     """
     for name, side in ("padding", padding), ("truncating", truncating):
         choice(name, side, ("pre", "post"))
-    steps, lengths = _end_to_end(list(sequences))
-    length = int(lengths.max(initial=0)) if maxlen is None else whole("maxlen", maxlen)
-    own = np.int64 if np.can_cast(steps.dtype, np.int64) else steps.dtype
-    common = np.result_type(own, int(value) if value % 1 == 0 else float(value))
-    if (lengths > length).any():
-        positions = np.arange(len(steps)) - np.repeat(lengths.cumsum() - lengths, lengths)
-        first = np.repeat(np.maximum(lengths - length, 0), lengths) if truncating == "pre" else 0
-        steps = steps[(first <= positions) & (positions < first + length)]
-    real = np.arange(length) < lengths[:, None]
-    padded = np.full((*real.shape, *steps.shape[1:]), value, common)
-    padded[real[:, ::-1] if padding == "pre" else real] = steps
+    rows = _read_sequences(list(sequences))
+    filled = [row for row in rows if len(row)]
+    if len(shapes := {row.shape[1:] for row in filled} or {()}) > 1:
+        raise ValueError(f"The sequences' steps differ in shape: {sorted(shapes)}.")
+    length = max(map(len, rows), default=0) if maxlen is None else whole("maxlen", maxlen)
+    dtypes = {np.int64 if np.can_cast(d, np.int64) else d for d in {row.dtype for row in filled}}
+    common = np.result_type(*dtypes, int(value) if value % 1 == 0 else float(value))
+    padded = np.full((len(rows), length, *shapes.pop()), value, common)
+    for target, row in zip(padded, rows):
+        row = row[-length:] if truncating == "pre" else row[:length]
+        if len(row):
+            target[slice(-len(row), None) if padding == "pre" else slice(len(row))] = row
     result = padded.astype(dtype or ("int32" if common.kind in "iu" else common))
     if result.dtype.kind != "f" and (result != padded).any():
         raise ValueError(
@@ -78,18 +79,14 @@ def pad_sequences(
     return result
 
 
-def _end_to_end(sequences: list[Any]) -> tuple[Array, Array]:
-    """Return the steps of all the sequences in one array, and how many each has."""
-    parts = sequences
+def _read_sequences(sequences: list[Any]) -> list[Array]:
     if set(map(type, sequences)) == {list}:
         numbers = list(itertools.chain.from_iterable(sequences))
         if set(map(type, numbers)) <= {int, float}:  # which are much quicker to read as one
-            parts = [np.array(numbers)]
-    read = (as_numbers(as_array(one, "A sequence"), "A sequence") for one in parts)
-    filled = [steps for steps in read if len(steps)] or [np.zeros(0, np.int64)]
-    if len(shapes := {steps.shape[1:] for steps in filled}) > 1:
-        raise ValueError(f"The sequences' steps differ in shape: {sorted(shapes)}.")
-    return np.concatenate(filled), np.array(list(map(len, sequences)), np.intp)
+            steps = as_numbers(np.array(numbers), "A sequence")
+            edges = itertools.accumulate(map(len, sequences), initial=0)
+            return [steps[start:end] for start, end in itertools.pairwise(edges)]
+    return [as_numbers(as_array(one, "A sequence"), "A sequence") for one in sequences]
 
 
 def set_random_seed(seed: int) -> None:

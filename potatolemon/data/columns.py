@@ -168,8 +168,8 @@ class Categories(Column):
             raise ValueError(
                 f"Column {self.name!r} of {cells.table} has {count:,} different texts in "
                 f"{filled:,} rows, such as {self.categories[0][:80]!r}. If they are names or ids, "
-                f"drop it, or give TableVectorization kinds={{{self.name!r}: 'drop'}}. For "
-                "sentences use TextVectorization. To keep them all, give the kind 'category'."
+                f"drop it, or {cells.overruled_by('drop')} For sentences use TextVectorization. "
+                "To keep them all, give the kind 'category'."
             )
 
     def read(self, cells: Cells, new_categories: str) -> Array:

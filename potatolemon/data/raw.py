@@ -158,6 +158,10 @@ class Cells:
         where = cell_name((row,), self.name)
         return ValueError(f"{self.table} has {shown} in {where}, counting from 0. {complaint}")
 
+    def overruled_by(self, kind: str) -> str:
+        """End an error with the setting that says what the column is."""
+        return f"give TableVectorization kinds={{{self.name!r}: {kind!r}}}."
+
     def guess(self) -> str:
         """Say what the column is meant to hold. A few bad cells must not change the answer."""
         if self.typed is not None:
@@ -192,8 +196,8 @@ class Cells:
             values = self._converted(
                 _number,
                 "The column is taken as numbers, and that is not a plain one. Mend such cells (a "
-                "reader's decimal= and thousands= may do it), or if they are names, give "
-                f"TableVectorization kinds={{{self.name!r}: 'category'}}.",
+                "reader's decimal= and thousands= may do it), or if they are names, "
+                + self.overruled_by("category"),
             )
         elif self.typed.dtype.kind == "m":
             values = self.typed / np.timedelta64(1, "s")
@@ -211,7 +215,7 @@ class Cells:
         both = self._converted(
             _moment,
             "The column is taken as dates, which as text must be like 2024-12-31 or 2024-12-31 "
-            "23:59. Convert it, as with pd.to_datetime(column, format=…), or give "
-            f"TableVectorization kinds={{{self.name!r}: 'category'}}.",
+            "23:59. Convert it, as with pd.to_datetime(column, format=…), or "
+            + self.overruled_by("category"),
         )
         return both[:, 0], both[:, 1] == 1

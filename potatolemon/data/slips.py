@@ -13,9 +13,10 @@ import numpy as np
 from potatolemon.data.raw import Cells
 from potatolemon.support.arrays import Array
 
-_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|\x1b\[[\d;]*m")  # HTML, and a terminal's colours
-_WRAPPED = re.compile(r"([*_`'\"]+)(.+)\1")  # in Markdown or quotes
-_WORD = re.compile(r"[^\W\d_\u2e80-\U0010ffff]+|.")  # in East Asian scripts, one character
+# These are compiled on first use, as that would add milliseconds to every import.
+_MARKUP = r"</?[A-Za-z][^<>]*>|\x1b\[[\d;]*m"  # HTML, and a terminal's colours
+_WRAPPED = r"([*_`'\"]+)(.+)\1"  # in Markdown or quotes
+_WORD = r"[^\W\d_\u2e80-\U0010ffff]+|."  # in East Asian scripts, one character
 _RARER = 10  # a typo is at least so many times rarer than what was meant
 _MOST_CLASSES = 100  # any more are likely a vocabulary
 _GAP_CODES = [sign * (10**digits - 1) for digits in range(2, 8) for sign in (1, -1)]
@@ -27,15 +28,16 @@ def loosely(category: str) -> str:
     """Spell a category without what varies by accident: case, spaces, a stop, markup."""
     import html  # which is slow to import
 
-    text = unicodedata.normalize("NFKC", html.unescape(_MARKUP.sub("", category)))
+    text = unicodedata.normalize("NFKC", html.unescape(re.sub(_MARKUP, "", category)))
     text = text.casefold().strip().rstrip(".,;") or category
-    if wrapped := _WRAPPED.fullmatch(text):
+    if wrapped := re.fullmatch(_WRAPPED, text):
         text = wrapped[2]
     return "".join(c for c in text if c.isprintable() and c != " ")
 
 
 def _words(category: str) -> list[str]:
-    return _WORD.findall(re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", category).casefold())  # as in FuseA
+    spaced = re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", category)  # FuseA is two words
+    return re.findall(_WORD, spaced.casefold())
 
 
 def _is_typo(typed: list[str], meant: list[str]) -> bool:
@@ -53,10 +55,6 @@ def _is_typo(typed: list[str], meant: list[str]) -> bool:
     dropped_or_added = a[i:] == b[i + 1 :] or a[i + 1 :] == b[i:]
     changed = a[i + 1 :] == b[i + 1 :] and len(b) > 4
     return len(b) > 3 and (swapped or (i > 0 and (dropped_or_added or changed)))
-
-
-def _overruled_by(cells: Cells, kind: str) -> str:
-    return f"give TableVectorization kinds={{{cells.name!r}: {kind!r}}}."
 
 
 def _respelt(names: list[str], rows: Array) -> Iterator[tuple[int, int]]:
@@ -80,7 +78,7 @@ def require_one_spelling(cells: Cells) -> None:
         raise cells.error(
             cells.row_of(i),
             f"Elsewhere the column has {cells.labels[meant]!r}. Spell them alike, or if they do "
-            "differ, " + _overruled_by(cells, "category"),
+            "differ, " + cells.overruled_by("category"),
         )
 
 
@@ -119,7 +117,7 @@ def require_no_code(cells: Cells, values: Array, low: float, high: float) -> Non
         raise cells.error(
             int(np.argmax(coded)),
             "That is far from the column's other numbers. If it stands for a gap, leave the cell "
-            "empty (a reader's na_values= does that). If not, " + _overruled_by(cells, "number"),
+            "empty (a reader's na_values= does that). If not, " + cells.overruled_by("number"),
         )
 
 
@@ -138,4 +136,4 @@ def require_quantities(cells: Cells, values: Array) -> None:
         return
     if len(np.unique(values)) >= FEWEST_ROWS:
         row = int(np.argmax(values == largest))
-        raise cells.error(row, f"{doubt} If not, {_overruled_by(cells, 'number')}")
+        raise cells.error(row, f"{doubt} If not, {cells.overruled_by('number')}")

@@ -2,12 +2,14 @@
 seed gives the same bits and a resumed run takes the same path as an unbroken one.
 """
 
+import contextlib
 import functools
 import importlib.util
 import math
 import platform
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from potatolemon.data.examples import Chunk, Examples
@@ -34,6 +36,13 @@ _START = 150_000  # microseconds, to load LLVM and compile the usual kernels
 def has_compiler() -> bool:
     tested = (sys.platform, platform.machine()) in TESTED
     return tested and importlib.util.find_spec("llvmlite") is not None
+
+
+@contextlib.contextmanager
+def _loading_llvm() -> Iterator[None]:
+    with HeldInterrupt():  # or it could be left half imported
+        require("llvmlite", "jit")
+        yield
 
 
 def may_compile(model: "Model", *others: object) -> bool:
@@ -99,8 +108,7 @@ class TrainingChoice:
             return None
         trainer = self.model.trainer
         if trainer.compiled_steps is None:
-            with HeldInterrupt():  # or LLVM could be left half imported
-                require("llvmlite", "jit")
+            with _loading_llvm():
                 from potatolemon.training.compiled import CompiledSteps
 
             trainer.compiled_steps = CompiledSteps(self.model)
@@ -153,8 +161,7 @@ def inference_programs(model: "Model", x: Any, count: int, started: bool = False
         if gain * count / rows < _START + planning or not (jit is True or may_compile(model)):
             return None
     if known is None:
-        with HeldInterrupt():
-            require("llvmlite", "jit")
+        with _loading_llvm():
             from potatolemon.training.compiled_inference import CompiledInference
 
         known = notes["compiled inference"] = CompiledInference(model)

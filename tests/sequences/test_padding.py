@@ -196,7 +196,7 @@ def test_what_cannot_know_of_the_padding_is_not_taken_at_its_word():
         def call(self, x):
             return x.mean(axis=1)
 
-    with pytest.raises(ValueError, match="mask="):
+    with pytest.raises(ValueError, match=r"would depend on the padding.*mask="):
         Model([Input((4, 1)), layers.Masking(), Pooled()])
     scale = layers.Normalization()
     scale.adapt(x := np.reshape([1, 3, 0, 0], (1, 4, 1)))

@@ -45,17 +45,6 @@ def test_a_layers_own_compute_mask_says_what_is_padding():
     np.testing.assert_allclose(model(padded), X[:, ::2].mean(axis=1), atol=1e-6)
 
 
-def test_a_layer_that_claims_to_keep_steps_apart_and_joins_them_is_refused():
-    class Summing(layers.Layer):
-        supports_masking = True
-
-        def call(self, x):
-            return x.mean(axis=1)
-
-    with pytest.raises(ValueError, match="would depend on the padding"):
-        Model([Input((None, 3)), layers.Masking(), Summing()])
-
-
 def test_predict_refuses_a_mask_that_it_would_lose():
     with pytest.raises(TypeError, match="lose this value's mask"):
         Model([Input((5, 3)), layers.GRU(2)]).predict(layers.Masking()(X))

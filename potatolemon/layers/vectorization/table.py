@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from potatolemon.data import columns
 from potatolemon.data.features import require_all_used
+from potatolemon.data.frames import positions_of
 from potatolemon.data.prepared import Prepared
 from potatolemon.data.raw import Cells, raw_columns
 from potatolemon.layers.vectorization.base import Vectorization
@@ -100,10 +101,10 @@ class TableVectorization(Vectorization):
     def read(self, data: Any, name: str, dtype: DTypeLike, complete: bool = False) -> Prepared:
         self.require_ready()
         used = [column for column in self._columns if column.kind != "drop"]
-        if complete:
-            data = raw_columns(data, name, None)
-            require_all_used(data, name, list(self.kinds))
-        raw = raw_columns(data, name, [column.name for column in used])
+        wanted = [column.name for column in used]
+        found = raw_columns(data, name, None if complete else wanted)
+        raw = {key: found[key] for key in positions_of(list(found), wanted, name)}
+        require_all_used(found, name, list(self.kinds))
         rows = len(raw[used[0].name])
         cells = (Cells(raw[column.name], column.name, name) for column in used)
         values = [one.read(own, self.new_categories) for one, own in zip(used, cells) if rows]
