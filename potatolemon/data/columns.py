@@ -71,22 +71,22 @@ class Numbers(Column):
     plausible: tuple[float, float] | None = None
 
     @classmethod
-    def learn(cls, cells: Cells, chosen: bool) -> Self:
+    def learn(cls, cells: Cells, chosen: bool, surely_up_to: float = 0) -> Self:
         values = cells.numbers()
         column = cls(cells.name, *_spread(cells, values))
         if not chosen:
             slips.require_quantities(cells, values)
-            column.plausible = slips.plausible_range(values)
-            column._require_no_code(cells, values)
+            column.plausible = slips.plausible_range(values, surely_up_to)
+            column.require_no_code(cells, values)
         return column
 
-    def _require_no_code(self, cells: Cells, values: Array) -> None:
+    def require_no_code(self, cells: Cells, values: Array) -> None:
         if self.plausible:
             slips.require_no_code(cells, values, *self.plausible)
 
     def read(self, cells: Cells, new_categories: str) -> Array:
         values = cells.numbers()
-        self._require_no_code(cells, values)
+        self.require_no_code(cells, values)
         return values
 
     def own_features(self) -> list[str]:
@@ -109,7 +109,7 @@ class Dates(Numbers):
     zoned: bool = False
 
     @classmethod
-    def learn(cls, cells: Cells, chosen: bool) -> Self:
+    def learn(cls, cells: Cells, chosen: bool, surely_up_to: float = 0) -> Self:
         seconds, zoned = cells.seconds()
         spread, real = _spread(cells, seconds), ~np.isnan(seconds)
         known = seconds[real]

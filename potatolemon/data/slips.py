@@ -100,7 +100,7 @@ def _ends(values: Array) -> tuple[float, float]:
     return float(np.nanmin(values)), float(np.nanmax(values))
 
 
-def plausible_range(values: Array) -> tuple[float, float] | None:
+def plausible_range(values: Array, surely_up_to: float) -> tuple[float, float] | None:
     """Return the limits beyond which a run of nines, such as -999, is likely a code for a gap."""
     if np.isin(_ends(values), _GAP_CODES).any():
         values = values[~np.isin(values, _GAP_CODES)]
@@ -108,7 +108,7 @@ def plausible_range(values: Array) -> tuple[float, float] | None:
         return None
     low, high = _ends(values)
     reach = 3 * max(-low, high)
-    return -reach if low < 0 else 0.0, reach
+    return -reach if low < 0 else 0.0, max(reach, surely_up_to)
 
 
 def require_no_code(cells: Cells, values: Array, low: float, high: float) -> None:

@@ -13,9 +13,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from potatolemon import callbacks, layers, optimizers, regularizers
+from potatolemon.data.columns import Numbers
 from potatolemon.data.containers import Frame, column_names, is_sparse
 from potatolemon.data.schema import Inlet, Schema
-from potatolemon.data.table import Table
 from potatolemon.data.weighting import require_some_weight
 from potatolemon.estimators import reading
 from potatolemon.estimators.portable import Portable
@@ -134,13 +134,13 @@ class Network(Portable):
         model.set_weights(pupil.get_weights())
         return model
 
-    def _adopt(self, model: Model, X: Any, x: Any, schema: Schema) -> None:
+    def _adopt(self, model: Model, X: Any, columns: list[Numbers], schema: Schema) -> None:
         """Become fitted, only now that nothing more can go wrong."""
         table = model.inlets()[0].encoder
         model.schema = replace(model.schema, inlets=(Inlet(model.input_shape, schema.columns),))
         self.model_ = model
         self.n_features_in_ = len(model.layers[0].kinds) if table else model.input_shape[0]
-        self._means = x.mean(axis=0, dtype=float) if schema.columns and not table else None
+        self._numbers = columns
         if (names := column_names(X)) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         elif hasattr(self, "feature_names_in_"):
@@ -153,11 +153,7 @@ class Network(Portable):
         records = isinstance(X, np.ndarray) and X.dtype.names
         if not (records or isinstance(X, Frame | Mapping) or (raw_table and not column_names(X))):
             validate_data(self, X, reset=False, skip_check_array=True)  # its rules for names
-        if self._means is None or not column_names(X):
-            return X
-        # A frame's only gap may fall in the test fold. Fill it as a TableVectorization would.
-        x = Table(X, "X", np.float64, self.model_.columns).take(slice(None))
-        return np.where(np.isnan(x), self._means, x)
+        return reading.filled(X, self._numbers) if self._numbers and column_names(X) else X
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

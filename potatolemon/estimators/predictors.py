@@ -37,13 +37,14 @@ class NetworkClassifier(ClassifierMixin, Network):  # type: ignore[misc]
         x, weight, schema = reading.training_set(
             X, y, sample_weight, len(classes), "categorical", table
         )
+        numbers = reading.learn_numbers(x, schema)
         factor = compute_sample_weight(self.class_weight, labels) if self.class_weight else None
         weight = relative(weight, factor)
         model = self._train(
             x, table, to_categorical(ids), weight, "softmax", "categorical_crossentropy"
         )
         model.classes = classes
-        self._adopt(model, X, x, schema)
+        self._adopt(model, X, numbers, schema)
         self.classes_ = classes
         return self
 
@@ -105,14 +106,14 @@ class NetworkRegressor(RegressorMixin, Network):  # type: ignore[misc]
         targets = given.take(slice(None)).reshape(len(given), -1)
         outputs = targets.shape[1]
         x, weight, schema = reading.training_set(X, y, sample_weight, outputs, "regression", table)
-        weight = relative(weight)
+        numbers, weight = reading.learn_numbers(x, schema), relative(weight)
         if self.standardize:
             scaler = StandardScaler()
             targets = scaler.fit_transform(targets, sample_weight=weight)
         model = self._train(x, table, targets, weight, None, "mse")
         if self.standardize:
             model.add(layers.Rescaling(scaler.scale_, scaler.mean_))
-        self._adopt(model, X, x, schema)
+        self._adopt(model, X, numbers, schema)
         self._flat, self._target_columns = len(given.shape) == 1, schema.task.columns
         return self
 

@@ -9,9 +9,11 @@ import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d
 
 from potatolemon.data import labels
+from potatolemon.data.columns import Numbers
 from potatolemon.data.containers import as_array, column_names, is_sparse, unpacked
 from potatolemon.data.order import require_same_order
 from potatolemon.data.prepared import Encoder
+from potatolemon.data.raw import Cells
 from potatolemon.data.reader import Reader, one_outlet
 from potatolemon.data.schema import Inlet, Schema
 from potatolemon.data.table import Table
@@ -78,6 +80,23 @@ def training_set(
     x = examples.x.in_place()  # which spares a float32 array a copy of twice its size
     x = x if x is not None and x.dtype.kind == "f" else examples.x.take(slice(None))
     return x, examples.weight, reader.schema
+
+
+def learn_numbers(x: Any, schema: Schema) -> list[Numbers]:
+    """Look for slips in a frame that is all numbers, as a `TableVectorization` would."""
+    if schema.inlets[0].encoder or not schema.columns:
+        return []
+    columns = (Cells(own, name, "X") for name, own in zip(schema.columns, x.T))
+    # Such a frame may hold pixels, and one that is nearly always dark may well be 99 once.
+    return [Numbers.learn(cells, False, surely_up_to=99) for cells in columns]
+
+
+def filled(X: Any, numbers: list[Numbers]) -> Array:
+    """Read such a frame later. Its only gap may fall in the test fold, and gets the mean."""
+    x = Table(X, "X", np.float64, [one.name for one in numbers]).take(slice(None))
+    for one, own in zip(numbers, x.T):
+        one.require_no_code(Cells(own, one.name, "X"), own)
+    return np.where(np.isnan(x), [one.mean for one in numbers], x)
 
 
 def scoring_weights(X: Any, y: Any, weight: Any, rows: int) -> Array | None:

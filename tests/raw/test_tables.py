@@ -15,7 +15,7 @@ import pyarrow.csv
 import pytest
 
 from potatolemon import Input, Model, callbacks, datasets, layers, models, optimizers
-from potatolemon.estimators import NetworkClassifier
+from potatolemon.estimators import NetworkClassifier, NetworkRegressor
 from potatolemon.layers import TableVectorization
 
 PENGUINS = pd.read_csv(datasets.penguins.CSV_PATH)
@@ -301,6 +301,24 @@ def test_a_row_of_totals_is_named():
     with pytest.raises(ValueError, match=r"row 344, column 'body_mass_g'.* totals"):
         adapted(x)
     assert adapted({"a": [0, 1, 1, 0, 2] + [0] * 20}).kinds == {"a": "number"}
+
+
+def test_an_estimator_names_the_slips_in_a_frame_of_nothing_but_numbers():
+    x = X[["bill_length_mm", "body_mass_g"]].dropna().reset_index(drop=True)
+    y, coded = x.pop("bill_length_mm"), x.copy()
+    coded.loc[11, "body_mass_g"] = -999
+    network = NetworkRegressor(epochs=1).fit(x, y)
+    for use in network.predict, lambda frame: network.fit(frame, y):
+        with pytest.raises(ValueError, match=r"row 11, column 'body_mass_g'.* na_values="):
+            use(coded)
+    with pytest.raises(ValueError, match="totals"):
+        network.fit(pd.concat([x, x.sum().to_frame().T], ignore_index=True), [*y, y.sum()])
+    assert np.isfinite(network.fit(coded.to_numpy(), y).predict(coded.to_numpy())).all()
+
+
+def test_an_estimator_takes_a_dark_pixel_that_is_once_99():
+    x = pd.DataFrame({"edge": [0] * 19 + [99], "middle": range(20)})
+    assert len(NetworkClassifier(epochs=1).fit(x, [0, 1] * 10).predict(x)) == 20
 
 
 def test_a_spreadsheets_serial_dates_are_named_and_the_advice_mends_them():
